@@ -1,0 +1,1 @@
+"""What every role shares: scenarios, the wire, random streams and the formulas of both jobs."""

@@ -1,0 +1,1 @@
+"""The formulas and strategies of the grouping game (Li et al.)."""

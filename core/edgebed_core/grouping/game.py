@@ -1,0 +1,96 @@
+"""The grouping game as one UE knows it, and the formulas for a link's worth."""
+
+from functools import cached_property
+
+import numpy as np
+
+from edgebed_core.arrays import Array
+from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.sections import Grouping
+
+
+class Game(Grouping):
+    """The `[grouping]` settings with the radio's constants. It says nothing of the layout or the seed."""
+
+    learner: str
+    exploration_players: int
+    inertia: float
+    bands: int
+    bandwidth_hz: float
+    noise_w: float
+
+    @classmethod
+    def of(cls, scenario: Scenario, ue: int = 0) -> "Game":
+        grouping, channel, ues = scenario.grouping, scenario.channel, scenario.network.ues
+        own = {
+            "learner": scenario.learner_of(ue),
+            "exploration_players": ues if grouping.exploration_players == "all" else grouping.exploration_players,
+            "inertia": 1 / ues if grouping.inertia is None else grouping.inertia,
+            "bands": channel.bands,
+            "bandwidth_hz": channel.bandwidth_hz,
+            "noise_w": channel.noise_w,
+        }
+        return cls.model_construct(**(dict(grouping) | own))
+
+    @cached_property
+    def power_w(self) -> Array:
+        """The power of each level, from 0."""
+        return np.arange(self.power_levels + 1) * (self.max_power_w / self.power_levels)
+
+    @cached_property
+    def sent_w(self) -> Array:
+        """The power whose rate is reported at each level: level 0 is the pilot."""
+        return np.where(self.power_w > 0, self.power_w, self.pilot_power_w)
+
+    @cached_property
+    def rate_worth(self) -> float:
+        """The utility of one bit/s/Hz for a slot (Eq. 5, 6)."""
+        return self.cycle_weight * self.cycles_per_bit * self.transmit_s * self.bandwidth_hz
+
+    def quality(self, rate_bps: Array, level: Array) -> Array:
+        """SINR for each watt, the paper's I, from the rate reported for a link or its pilot (Eq. 10)."""
+        quality = np.exp2(rate_bps / self.bandwidth_hz)
+        quality -= 1.0
+        quality /= self.sent_w.take(level)
+        return quality
+
+    def link_utility(self, quality: Array | float, power_w: Array | float) -> Array:
+        """What a link of this quality yields in a slot at this power. A UE's utility is the sum (Eq. 3 to 6)."""
+        utility = np.log2(power_w * quality + 1.0)
+        utility *= self.rate_worth
+        utility -= self.energy_weight * self.transmit_s * power_w
+        return utility
+
+    def link_values(self, quality: Array, top_level: int | None = None) -> Array:
+        """`link_utility` at levels 1 and up: `[entity, candidate, band]` to `[level, candidate, band, entity]`."""
+        return self.link_utility(quality.transpose(1, 2, 0).copy(), self.power_w[1:, None, None, None][:top_level])
+
+    def utility(self, cycles: Array, energy_j: Array) -> Array:
+        """Eq. 6."""
+        return self.cycle_weight * cycles - self.energy_weight * energy_j
+
+    def energy_j(self, level: Array) -> Array:
+        """Eq. 4, from `level[..., candidate, band]`."""
+        spent = level.reshape(*level.shape[:-2], -1).dot(self._ones)  # whole numbers, so exact in any order
+        return spent * (self.transmit_s * self.max_power_w / self.power_levels)
+
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones(self.candidates * self.bands)
+
+    def size_range(self, usable: Array) -> tuple[Array, Array]:
+        """The smallest and largest legal group of each entity, given `usable[entity, candidate]`."""
+        count = usable.sum(1)
+        return np.minimum(count, self.sizes[0]), np.minimum(count, self.sizes[-1])
+
+    def illegal(self, level: Array, usable: Array) -> dict[str, Array]:
+        """For each rule, which entities break it with `level[entity, candidate, band]` (Eq. 1, 2, 32)."""
+        bands = np.count_nonzero(level, axis=2)
+        size = bands.sum(1)
+        fewest, most = self.size_range(usable)
+        return {
+            f"it spends more than the {self.power_levels} power levels": level.sum((1, 2)) > self.power_levels,
+            "it uses two bands of one node": (bands > 1).any(1),
+            "it uses a node that is not a candidate": ((bands > 0) & ~usable).any(1),
+            f"its number of nodes does not fit group_size {self.group_size}": (size < fewest) | (size > most),
+        }

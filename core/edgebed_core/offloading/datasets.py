@@ -1,0 +1,71 @@
+"""The data of a federated run: a test set, and which samples each client holds."""
+
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edgebed_core.arrays import Array
+from edgebed_core.errors import BadInput, require
+from edgebed_core.settings import Training
+from edgebed_core.streams import stream
+
+MAX_BYTES = 800_000_000
+MAX_LABEL = 100_000
+
+
+class Dataset(NamedTuple):
+    x: Array
+    y: Array
+    x_test: Array
+    y_test: Array
+    owner: Array  # the client that holds each training sample
+
+
+def load_dataset(training: Training) -> Dataset:
+    settings, rng = training.federated, stream(training.seed, "split")
+    arrays = _read(Path(settings.data_file)) if settings.data_file else _digits()
+    x, y = arrays["x"], arrays["y"]
+    order = rng.permutation(len(y))
+    if "x_test" not in arrays:
+        held_out, order = np.split(order, [max(1, round(settings.test_share * len(y)))])
+        arrays |= {"x_test": x[held_out], "y_test": y[held_out]}
+    x, y = x[order], y[order]
+    owner = np.arange(len(y)) % training.clients
+    if settings.split == "skewed":
+        for label in np.unique(y):
+            shares = rng.dirichlet(np.full(training.clients, settings.concentration))
+            owner[y == label] = rng.choice(training.clients, np.count_nonzero(y == label), p=shares)
+    return Dataset(x, y, arrays["x_test"], arrays["y_test"], owner)
+
+
+def _digits() -> dict[str, Array]:
+    require("sklearn", "digits")
+    from sklearn.datasets import load_digits
+
+    x, y = load_digits(return_X_y=True)
+    return {"x": (x / 16).astype(np.float32), "y": y.astype(np.int64)}
+
+
+def _read(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+        if size > MAX_BYTES:
+            raise ValueError(f"it holds {size:,} bytes; the limit is {MAX_BYTES:,}")
+        with np.load(path, allow_pickle=False) as file:
+            given = {name.lower().removesuffix("_train"): file[name] for name in file.files}
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise BadInput(f"cannot read {path} as .npz: {error}") from None
+    arrays = {}
+    for part in ("", "_test") if {"x_test", "y_test"} & given.keys() else ("",):
+        if not {f"x{part}", f"y{part}"} <= given.keys():
+            raise BadInput(f"{path} needs arrays x{part} and y{part}; it has {', '.join(given) or 'none'}")
+        x, y = given[f"x{part}"], given[f"y{part}"].ravel()
+        if x.ndim < 2 or len(x) != len(y) or not len(y):
+            raise BadInput(f"{path}: x{part} has shape {x.shape} and y{part} {len(y)} labels; each row needs one")
+        if x.dtype.kind not in "biuf" or y.dtype.kind not in "biuf" or not np.isin(y, np.arange(MAX_LABEL)).all():
+            raise BadInput(f"{path}: x{part} must be numbers, and y{part} whole numbers from 0 to {MAX_LABEL - 1}")
+        arrays |= {f"x{part}": np.ascontiguousarray(x, np.float32), f"y{part}": y.astype(np.int64)}
+    return arrays

@@ -1,0 +1,84 @@
+"""What all sections share: tolerant spelling, strict values, and the names of the built-in parts."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from edgebed_core.plugins import registered
+
+LISTING_LEARNERS = ("no-regret", "queued-no-regret", "better-response", "q-learning")
+PRIVILEGED_LEARNERS = ("full-csi", "q-learning")
+LEARNERS = (*LISTING_LEARNERS, "random", "strongest", "fictitious", "courteous", "full-csi")
+POLICIES = ("dqn", "dqn-shared", "exact", "local-only", "offload-only", "random")
+BACKENDS = ("emulator", "trace", "gnuradio", "remote")
+
+MAX_ENTITIES = 2000
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`."""
+    names = list(known)
+    close = difflib.get_close_matches(word, names, 1, 0.5)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
+
+
+def plain_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def plain_word(word: Any) -> Any:
+    return plain_key(word).replace("_", "-") if isinstance(word, str) else word
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def part_name(built_in: tuple[str, ...], kind: str) -> AfterValidator:
+    """Accept a built-in name in any letter case, or the name of a plug-in."""
+
+    def check(name: str) -> str:
+        if plain_word(name) in built_in:
+            return plain_word(name)
+        if ":" in name or name in registered(kind):
+            return name.strip()
+        raise ValueError(f"unknown name {name!r}; {nearest(name, built_in)}")
+
+    return AfterValidator(check)
+
+
+Word = BeforeValidator(plain_word)
+OneOrMore = BeforeValidator(_as_list)
+Int = Annotated[int, BeforeValidator(_not_a_flag)]
+Real = Annotated[float, BeforeValidator(_not_a_flag)]
+# The bounds keep every product and quotient of settings finite.
+Positive = Annotated[Real, Field(ge=1e-40, le=1e30)]
+NonNegative = Annotated[Real, Field(ge=0, le=1e30)]
+Probability = Annotated[Real, Field(ge=0, le=1)]
+Decibels = Annotated[Real, Field(ge=-300, le=100)]
+
+
+def setting(default: Any, doc: str, **bounds: Any) -> Any:
+    return Field(default, description=doc, **bounds)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        plain = {plain_key(str(key)): value for key, value in given.items()}
+        if len(plain) < len(given):
+            raise ValueError(f"a key is given twice, in different spellings, among {', '.join(given)}")
+        return plain
