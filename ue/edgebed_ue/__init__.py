@@ -1,0 +1,1 @@
+"""A UE: its grouping learner and its part in federated rounds."""
