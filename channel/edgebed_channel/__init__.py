@@ -1,0 +1,1 @@
+"""The channel: the air between the roles, the clock of the run, and its recorder."""

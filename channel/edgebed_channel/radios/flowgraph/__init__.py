@@ -1,0 +1,1 @@
+"""In a folder of its own, so that no module of ours shadows GNU Radio when it runs as a script."""

@@ -1,0 +1,247 @@
+"""The offloading job, round by round, as the channel relays it. It touches no socket, clock or file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Set
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from edgebed_channel.faults import CALM, Faults
+from edgebed_core.arrays import Array
+from edgebed_core.offloading import costs
+from edgebed_core.scenario import Scenario
+from edgebed_core.wire.codec import encode
+from edgebed_core.wire.messages import (
+    Begin,
+    Decide,
+    Decision,
+    Grant,
+    Job,
+    Outcome,
+    Poll,
+    Result,
+    Save,
+    Serve,
+    Served,
+    Status,
+)
+
+CONTROLLER = "controller"
+CHECKPOINTS = 20  # over a training
+Phase = Literal["train", "eval"]
+Uplink = Callable[[str, int], Array]
+# Yields the messages to send, by role, and is sent the replies that came. An empty request means:
+# wait for the controller to come back.
+Exchange = Generator[dict[str, Any], dict[str, Any], Any]
+
+
+class ClientRow(NamedTuple):
+    phase: str
+    episode: int
+    round: int
+    client: int
+    offloaded: bool
+    bandwidth_units: int
+    cpu_units: int
+    delay_s: float | None
+    energy_j: float
+    battery_j: float | None
+    outcome: str
+
+
+class Rounds:
+    """Trains the policy if it learns, then evaluates it.
+
+    Scripted faults are set in slots, and rounds never wait for slots. So that both engines
+    agree, the rounds are spread evenly over the slots, and each meets the faults of its own.
+    """
+
+    def __init__(self, scenario: Scenario, uplink_bps: Uplink, checkpoint: bytes = b"") -> None:
+        self._scenario, self._settings, self._faults = scenario, scenario.offloading, Faults(scenario)
+        self._uplink_bps = uplink_bps
+        self._clients, self._server = [f"ue-{at}" for at in range(self._settings.clients)], scenario.macro
+        self.roles = [*self._clients, self._server, CONTROLLER]
+        self._controller_lost = False
+        self.controller_is_new = True
+        self.checkpoint, self.weights = checkpoint, b""
+        self.played, self.slot, self.done = 0, -1, False
+        self.total = self._settings.eval_episodes * self._settings.rounds
+        self.rows: list[ClientRow] = []
+        self.latest: list[ClientRow] = []
+        self.scores_s: dict[str, dict[int, list[float]]] = {"train": {}, "eval": {}}  # episode: [sum, rounds]
+        self.outcomes: Counter[str] = Counter()  # over the evaluation
+        self.uncontrolled = 0
+        self.received: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))  # bytes a round
+        self.training: list[dict[str, Any]] = []
+
+    def play(self) -> Exchange:
+        settings = self._settings
+        ready = yield from self._begin()
+        episodes = range(ready.episodes_done, settings.episodes) if ready and ready.learns else range(0)
+        self.total += len(episodes) * settings.rounds
+        for episode in episodes:
+            away = yield from self.episode("train", episode)
+            due = episode == episodes[-1] or (episode + 1) % max(1, settings.episodes // CHECKPOINTS) == 0
+            if due and CONTROLLER not in away and (saved := (yield from self._ask(Save(self.played, episode + 1)))):
+                self.checkpoint = saved.data or self.checkpoint
+        for episode in range(settings.eval_episodes):
+            exchange = self.episode("eval", episode)
+            yield from self._weighed(exchange) if episode == 0 else exchange
+        self.done = True
+
+    def _weighed(self, exchange: Exchange) -> Exchange:
+        """Pass an exchange through, counting the bytes that reach each kind of role."""
+        replies = None
+        while True:
+            try:
+                asked = exchange.send(replies)  # type: ignore[arg-type]
+            except StopIteration:
+                return
+            for name, message in asked.items():
+                role, count = {self._server: ("server", 1), CONTROLLER: (name, 1)}.get(
+                    name, ("client", len(self._clients))
+                )
+                self.received[role][type(message).__name__] += len(encode(message)) / (count * self._settings.rounds)
+            replies = yield asked
+
+    def _begin(self) -> Exchange:
+        self.controller_is_new = False
+        return (yield from self._ask(Begin(self.played, self.checkpoint)))
+
+    def _ask(self, message: Any) -> Exchange:
+        """The controller's reply, or None. Each time that it is lost, the rounds wait for it once."""
+        for _ in range(3):
+            if self.controller_is_new:
+                ready = yield from self._begin()
+                if type(message) is Begin:
+                    return ready
+            reply = (yield {CONTROLLER: message}).get(CONTROLLER)
+            was_lost, self._controller_lost = self._controller_lost, reply is None
+            if reply is not None or was_lost:
+                return reply
+            yield {}
+        return None
+
+    def episode(self, phase: Phase, episode: int) -> Exchange:
+        """Play one episode. Returns the roles that were away at its end."""
+        rates = np.fmax(self._uplink_bps(phase, episode), 1e-30).tolist()
+        batteries: list[float | None] = [None] * len(self._clients)
+        train = self._scenario.federated.enabled and (phase, episode) == ("eval", 0)
+        for step, unit_rates in enumerate(rates):
+            previous, self.slot = self.slot, self.played * self._scenario.slots // self.total
+            trouble = self._faults.at(self.slot, previous, f"round {self.played}") if self._faults.spans else CALM
+            away = trouble.asleep | trouble.cut
+            self.controller_is_new |= CONTROLLER in trouble.restarted
+            polls = {
+                name: Poll(self.played, phase, episode, step, rate, battery_j)
+                for name, rate, battery_j in zip(self._clients, unit_rates, batteries)
+                if name not in away
+            }
+            replies = (yield polls) if polls else {}
+            statuses = tuple([s if (s := replies.get(name)) and s.online else None for name in self._clients])
+            decide = Decide(self.played, phase, episode, step, statuses)
+            rows = yield from self._round(decide, away, dict(trouble.delays), batteries, train)
+            batteries = [row.battery_j for row in rows]
+            self._keep(rows, train)
+            self.played += 1
+        return away
+
+    def _round(
+        self, decide: Decide, away: Set[str], delays: dict[str, int], batteries: list[float | None], train: bool
+    ) -> Exchange:
+        settings, number = self._settings, self.played
+        present = {at: status for at, status in enumerate(decide.clients) if status}
+        decision = (yield from self._ask(decide)) if CONTROLLER not in away else None
+        self.uncontrolled += decision is None
+        shares = decision
+        if decision is None or self._server in away:
+            shares = Decision(number, (0,) * settings.clients, (0,) * settings.clients)
+        deadline_s = costs.deadline_s(settings, max([s.cycles / s.cpu_hz for s in present.values()], default=0.0))
+        grants = {
+            self._clients[at]: Grant(number, units, deadline_s, train, self.weights if train else b"")
+            for at, units in enumerate(shares.bandwidth_units)
+            if at in present
+        }
+        replies = (yield grants) if grants else {}
+        results = {at: r for at in present if (r := replies.get(self._clients[at])) and r.outcome != "away"}
+        if delays:
+            results = {at: self._delayed(at, result, delays, deadline_s) for at, result in results.items()}
+        compute_s = yield from self._serve(decide.step, present, results, shares, deadline_s, away, train)
+
+        rows = []
+        for at, battery_j in enumerate(batteries):
+            where = (decide.phase, decide.episode, decide.step, at)
+            if (result := results.get(at)) is None:
+                rows.append(ClientRow(*where, False, 0, 0, None, 0.0, battery_j, "away"))
+                continue
+            delay_s, outcome, units = result.delay_s, result.outcome, (0, 0)
+            if result.offloaded:
+                units = shares.bandwidth_units[at], shares.cpu_units[at]
+                in_time = compute_s.get(at, np.inf) <= deadline_s - delay_s
+                delay_s, outcome = (delay_s + compute_s[at], outcome) if in_time else (deadline_s, "late")
+            rows.append(
+                ClientRow(*where, result.offloaded, *units, delay_s, result.energy_j, result.battery_j, outcome)
+            )
+        if decision is not None:
+            yield {CONTROLLER: Outcome(number, tuple([r.delay_s for r in rows]), tuple([r.battery_j for r in rows]))}
+        return rows
+
+    def _delayed(self, client: int, result: Result, delays: dict[str, int], deadline_s: float) -> Result:
+        slots = sum(delays.get(role, 0) for role in (self._clients[client], self._server, CONTROLLER))
+        delay_s = result.delay_s + slots * self._scenario.grouping.slot_s
+        if result.outcome == "done" and delay_s > deadline_s:
+            result = result._replace(outcome="late")
+        return result._replace(delay_s=min(delay_s, deadline_s))
+
+    def _serve(
+        self,
+        step: int,
+        present: dict[int, Status],
+        results: dict[int, Result],
+        shares: Decision,
+        deadline_s: float,
+        away: Set[str],
+        train: bool,
+    ) -> Exchange:
+        """Hand the server what was delivered. Returns its compute time for each client."""
+        jobs = [
+            Job(
+                at,
+                present[at].cycles * r.offloaded,
+                shares.cpu_units[at] * r.offloaded,
+                deadline_s - r.delay_s,
+                r.samples,
+                r.payload,
+            )
+            for at, r in results.items()
+            if r.outcome == "done" and (r.offloaded or train)
+        ]
+        served: Served | None = None
+        if (jobs or train) and self._server not in away:
+            serve = Serve(self.played, step, tuple(jobs), train, self.weights if train else b"")
+            served = (yield {self._server: serve}).get(self._server)
+        if train:
+            self.weights = served.weights if served else self.weights
+            rejected = [{"client": client, "reason": reason} for client, reason in (served.rejected if served else ())]
+            self.training.append({"round": step, "accuracy": served and served.accuracy, "rejected": rejected})
+        return {job.client: seconds for job, seconds in zip(jobs, served.compute_s)} if served else {}
+
+    def _keep(self, rows: list[ClientRow], train: bool) -> None:
+        self.rows += rows
+        self.latest = rows
+        delays_s = [row.delay_s for row in rows if row.delay_s is not None]
+        if delays_s:
+            score = self.scores_s[rows[0].phase].setdefault(rows[0].episode, [0.0, 0])
+            score[0] += costs.objective_s(self._settings, delays_s)
+            score[1] += 1
+        if rows[0].phase == "eval":
+            self.outcomes.update([row.outcome for row in rows])
+        if train:
+            before_s = self.training[-2]["time_s"] if len(self.training) > 1 else 0.0
+            delivered = [row.client for row in rows if row.outcome == "done"]
+            self.training[-1] |= {"time_s": before_s + max(delays_s, default=0.0), "clients": delivered}
+
+    def mean_score_s(self) -> float | None:
+        """The mean objective over the evaluation rounds so far."""
+        scores = self.scores_s["eval"].values()
+        return sum(total for total, _ in scores) / sum(rounds for _, rounds in scores) if scores else None

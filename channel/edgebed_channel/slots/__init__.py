@@ -1,0 +1,1 @@
+"""The grouping job, slot by slot."""
