@@ -1,0 +1,1 @@
+"""The two deep Q-networks. Importing either loads torch."""

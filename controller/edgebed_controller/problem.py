@@ -1,0 +1,72 @@
+"""One round as the controller sees it: built from the clients' reports and nothing else."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from edgebed_core.arrays import Array
+from edgebed_core.offloading import costs
+from edgebed_core.scenario.sections import Offloading
+from edgebed_core.wire.messages import Decide, Status
+
+_AWAY = Status(0, False, 0.0, 1.0, 0.0, 0.0, 1.0)
+
+
+class Allocation(NamedTuple):
+    """Units for each client. A client with none trains locally."""
+
+    bandwidth_units: Sequence[int]
+    cpu_units: Sequence[int]
+
+
+class Round:
+    """Arrays have an entry for each client. Times and energies are 0 for one that is not `online`."""
+
+    def __init__(self, settings: Offloading, message: Decide) -> None:
+        self.settings = settings
+        self.training, self.episode, self.step = message.phase == "train", message.episode, message.step
+        self.rounds_left = settings.rounds - message.step  # this one included
+        _, online, self.battery_j, self.cpu_hz, bits, self.cycles, unit_rate_bps = np.array(
+            [status or _AWAY for status in message.clients], float
+        ).T
+        self.online = online > 0
+        self.local_s = self.cycles / self.cpu_hz
+        self.upload_s = costs.upload_s(bits, unit_rate_bps)  # with one unit of the band
+
+    @cached_property
+    def server_s(self) -> Array:
+        """With one unit of the server's CPU."""
+        return costs.server_s(self.settings, self.cycles)
+
+    @cached_property
+    def local_j(self) -> Array:
+        return costs.local_j(self.settings, self.cycles, self.cpu_hz)
+
+    @cached_property
+    def deadline_s(self) -> float:
+        return costs.deadline_s(self.settings, float(self.local_s.max()))
+
+    @cached_property
+    def unaided_s(self) -> Array:
+        """What each client is charged if it gets no units: the deadline, if it is too slow or cannot pay."""
+        return np.where(self.local_j <= self.battery_j, np.minimum(self.local_s, self.deadline_s), self.deadline_s)
+
+    @cached_property
+    def uploads_s(self) -> Array:
+        """`[client, units]`: the time of an upload, infinite if the client cannot make it or pay for it."""
+        times = np.full((len(self.online), self.settings.bandwidth_units + 1), np.inf)
+        times[:, 1:] = self.upload_s[:, None] / np.arange(1, times.shape[1])
+        times[(times * self.settings.power_w > self.battery_j[:, None]) | ~self.online[:, None]] = np.inf
+        return times
+
+    def delays_s(self, bandwidth_units: Array | Sequence[int], cpu_units: Array | Sequence[int]) -> Array:
+        """Eq. 7, as the clients will carry it out, for one allocation or a stack of them."""
+        upload_s = self.uploads_s[np.arange(len(self.online)), bandwidth_units]
+        offloaded_s = np.minimum(upload_s + self.server_s / np.maximum(cpu_units, 1), self.deadline_s)
+        return np.where(upload_s < np.inf, offloaded_s, self.unaided_s)
+
+    def objective_s(self, bandwidth_units: Array | Sequence[int], cpu_units: Array | Sequence[int]) -> Array:
+        delays_s = self.delays_s(bandwidth_units, cpu_units)
+        return delays_s.max(-1) if self.settings.objective == "max" else delays_s.sum(-1)
