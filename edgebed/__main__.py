@@ -1,0 +1,3 @@
+from edgebed.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Yardsticks and running figures."""

@@ -1,0 +1,1 @@
+"""Check a run's claims of decentralization."""

@@ -1,0 +1,152 @@
+"""The parent of a run's processes: it imports once, forks each role, and sees that none outlives the run.
+
+It is a program of its own, because multiprocessing's spawn and forkserver would import the
+user's script again. The launcher writes the job to its standard input and keeps that open; when
+it closes, for whatever reason, the run is interrupted. News goes back on a second pipe.
+"""
+
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from setproctitle import setproctitle
+
+from edgebed.engines.roles import play_role
+from edgebed.runs.folder import claim
+from edgebed_core.errors import BadInput, RunFailed, describe
+from edgebed_core.files import write_json
+from edgebed_core.scenario import Scenario
+from edgebed_core.settings import NodeSettings, UeSettings
+from edgebed_core.wire import codec
+
+WIND_UP_S = 10.0  # for an interrupted channel to finish its records
+
+
+def fork(name: str, work: Callable[[], None]) -> int:
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        setproctitle(f"edgebed {name}")
+        work()
+        status = 0
+    except (BadInput, RunFailed, KeyboardInterrupt):
+        pass  # the channel has the story
+    except Exception:
+        traceback.print_exc()
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+
+
+def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[str, int], news: int) -> None:
+    parent = os.getppid()
+
+    def tell(**item: Any) -> None:
+        with suppress(BrokenPipeError), open(news, "w", closefd=False) as pipe:
+            print(json.dumps(item), file=pipe)
+
+    def progress(*state: Any) -> None:
+        if os.getppid() != parent:
+            raise KeyboardInterrupt
+        if select.select([], [news], [], 0)[1]:  # a suspended launcher must not hold up the run
+            tell(progress=state)
+
+    def claim_folder() -> Path | None:
+        if job["place"] is None:
+            return None
+        folder = claim(scenario, **job["place"])
+        write_json(folder / "processes.json", {"endpoint": endpoint, "pids": pids | {"channel": os.getpid()}})
+        tell(folder=str(folder))
+        return folder
+
+    def exited(role: str) -> bool:
+        try:
+            os.kill(pids[role], 0)
+        except ProcessLookupError:
+            return True
+        return False
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from edgebed.engines.channel import run_channel
+
+        tell(results=run_channel(scenario, job["seeds"], claim_folder, progress, endpoint, exited=exited))
+    except KeyboardInterrupt:
+        tell(interrupted=True)
+    except Exception as error:
+        known = isinstance(error, BadInput | RunFailed)
+        tell(error=str(error) if known else f"channel: {describe(error)}", bad_input=isinstance(error, BadInput))
+        raise
+
+
+def supervise(channel_pid: int) -> None:
+    """Return when the channel has ended, or has had its time to after the launcher left."""
+    deadline = float("inf")
+    while monotonic() < deadline:
+        if deadline < float("inf"):
+            sleep(0.02)
+        elif select.select([0], [], [], 0.05)[0]:
+            os.kill(channel_pid, signal.SIGTERM)
+            os.kill(channel_pid, signal.SIGCONT)
+            deadline = monotonic() + WIND_UP_S
+        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+            if pid == channel_pid:
+                return
+
+
+def main() -> None:
+    job, news = json.loads(sys.stdin.readline()), int(sys.argv[1])
+    sys.path[:] = job["path"]
+    scenario = Scenario.model_validate(job["scenario"])
+    for module in ("edgebed_ue.role", "edgebed_node.role", "numpy.random"):
+        import_module(module)
+    if scenario.federated.enabled:
+        import_module("edgebed_core.offloading.training")
+        import_module("numpy" if scenario.federated.data_file else "sklearn.datasets")
+    for kind in codec.KINDS:
+        codec.validator(kind)
+    UeSettings.model_rebuild(), NodeSettings.model_rebuild()
+    gc.freeze()  # so that the collector does not copy the pages that the children share
+
+    def role(name: str) -> None:
+        os.close(news)
+        play_role(name, endpoint, None, scenario.clock.join_s)
+
+    sockets = tempfile.mkdtemp(prefix="edgebed-", dir=None if len(tempfile.gettempdir()) < 70 else "/tmp")
+    endpoint, pids = f"ipc://{sockets}/air", {}
+    try:
+        for name in scenario.roles:
+            pids[name] = fork(name, partial(role, name))
+        pids["channel"] = fork("channel", partial(channel, job, scenario, endpoint, pids, news))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        supervise(pids["channel"])
+    finally:
+        shutil.rmtree(sockets, ignore_errors=True)
+        for pid in pids.values():
+            with suppress(ChildProcessError):  # reaped already, and its id may be another's by now
+                if not os.waitpid(pid, os.WNOHANG)[0]:
+                    os.kill(pid, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
+        os.killpg(os.getpid(), signal.SIGKILL)  # this process leads the group: end what the roles started too
+
+
+if __name__ == "__main__":
+    main()

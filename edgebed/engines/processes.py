@@ -1,0 +1,82 @@
+"""The processes engine, as the launcher sees it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from edgebed.runs.folder import mark_ended
+from edgebed_core.errors import BadInput, RunFailed
+from edgebed_core.scenario import Scenario
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_python(module: str, *arguments: str, **options: Any) -> subprocess.Popen[str]:
+    """One of our modules as a program, with one BLAS thread, and without the working folder on its path."""
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    return subprocess.Popen(
+        command, env=os.environ | ONE_THREAD, stdin=subprocess.PIPE, text=True, start_new_session=True, **options
+    )
+
+
+def run_processes(
+    scenario: Scenario,
+    seeds: Sequence[int],
+    place: dict[str, Any] | None,
+    on_folder: Callable[[Path], Any],
+    progress: Callable[[str, int, int], None],
+) -> list[Any]:
+    """`place` holds the arguments of `claim`, or is None for no folder. Returns each seed's summary and curves."""
+    job = {
+        "scenario": scenario.model_dump(mode="json", exclude_unset=True),
+        "seeds": list(seeds),
+        "place": place,
+        "path": sys.path,
+    }
+    reading, writing = os.pipe()
+    nursery = start_python("edgebed.engines.nursery", str(writing), pass_fds=[writing], stdout=2)
+    os.close(writing)
+    assert nursery.stdin
+    heard: dict[str, Any] = {}
+
+    def listen() -> None:
+        for line in news:
+            item = json.loads(line) if line.endswith("\n") else {}
+            heard.update(item)
+            if "progress" in item:
+                progress(*item["progress"])
+            elif "folder" in item:
+                on_folder(Path(item["folder"]))
+
+    with open(reading) as news:
+        try:
+            print(json.dumps(job), file=nursery.stdin, flush=True)
+            listen()
+        finally:
+            try:
+                with suppress(BrokenPipeError):
+                    nursery.stdin.close()
+                listen()
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(nursery.pid, signal.SIGKILL)
+                nursery.wait()
+    if "results" in heard:
+        return heard["results"]
+    if "interrupted" in heard:
+        raise KeyboardInterrupt
+    if "error" in heard:
+        raise (BadInput if heard["bad_input"] else RunFailed)(heard["error"])
+    if "folder" in heard:
+        mark_ended(Path(heard["folder"]), "the channel died")
+    raise RunFailed("the channel died")

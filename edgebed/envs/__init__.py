@@ -1,0 +1,11 @@
+"""The two jobs as environments for standard reinforcement-learning tools."""
+
+from edgebed_core.errors import require
+
+require("gymnasium", "rl")
+require("pettingzoo", "rl")
+
+from edgebed.envs.grouping import GroupingEnv  # noqa: E402
+from edgebed.envs.offloading import OffloadingEnv  # noqa: E402
+
+__all__ = ["GroupingEnv", "OffloadingEnv"]

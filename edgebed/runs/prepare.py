@@ -1,0 +1,132 @@
+"""Settle what a scenario leaves to its files or its seed, and refuse what cannot run, before anything starts."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from edgebed.runs.folder import input_files
+from edgebed_core.errors import BadInput, require
+from edgebed_core.plugins import load_plugin
+from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.base import LEARNERS, MAX_ENTITIES, POLICIES
+
+ENGINES = ("processes", "inline")
+MAX_PROCESSES = 1000
+
+
+def settle(scenario: Scenario) -> Scenario:
+    """The scenario with its numbers of UEs, nodes, clients and slots made final. It runs no plug-in."""
+    for path in input_files(scenario):
+        if not path.exists():
+            raise BadInput(f"{path} does not exist")
+    network, found = scenario.network, {}
+    if network.node_file or network.ue_file:
+        found |= _counts_in_position_files(scenario)
+    if scenario.channel.trace_file and scenario.grouping.enabled:
+        found = _counts_in_trace(scenario) | found
+    if network.counts == "poisson":
+        from edgebed_core.streams import stream
+
+        least = scenario.offloading.clients if scenario.offloading.enabled else 1
+        ues, nodes = stream(scenario.seed, "counts").poisson([network.ues, network.nodes]).tolist()
+        found = {"network.counts": "exact", "network.ues": max(least, ues), "network.nodes": nodes}
+    ues = found.get("network.ues", network.ues)
+    if scenario.offloading.clients > ues and "clients" not in scenario.offloading.model_fields_set:
+        found["offloading.clients"] = ues
+    scenario = scenario.replace(found) if found else scenario
+    scenario.check_counts()
+    return scenario
+
+
+def _count(scenario: Scenario, key: str, available: int, path: str | None) -> dict[str, Any]:
+    """What the file offers, unless the user asks for fewer."""
+    wanted = getattr(scenario.network, key) if key in scenario.network.model_fields_set else available
+    if wanted > available:
+        raise BadInput(f"network.{key} is {wanted}, and {path} has only {available}")
+    if wanted > MAX_ENTITIES:
+        raise BadInput(
+            f"{path} has {available} {key}, and the limit is {MAX_ENTITIES}; set network.{key} to use the first ones"
+        )
+    return {f"network.{key}": wanted}
+
+
+def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
+    from edgebed_channel.inputs.positions import read_positions
+
+    paths, found = (scenario.network.node_file, scenario.network.ue_file), {}
+    for key, path, points in zip(("nodes", "ues"), paths, read_positions(*paths)):
+        found |= {} if points is None else _count(scenario, key, len(points), path)
+    return found
+
+
+def _counts_in_trace(scenario: Scenario) -> dict[str, Any]:
+    from edgebed_channel.inputs.traces import Trace
+
+    trace, path = Trace(scenario), scenario.channel.trace_file
+    found = _count(scenario, "ues", trace.ues, path)
+    # A node that no UE ever hears has no rows, so the scenario may have more than the trace shows.
+    nodes = max(trace.nodes, scenario.network.nodes) if trace.replay else trace.nodes
+    found |= {} if "nodes" in scenario.network.model_fields_set else _count(scenario, "nodes", nodes, path)
+    if "bands" not in scenario.channel.model_fields_set:
+        found["channel.bands"] = trace.bands
+    if trace.slots and "slots" not in scenario.model_fields_set:
+        found["slots"] = trace.slots
+    elif trace.longest_run and scenario.slots > trace.longest_run:
+        raise BadInput(
+            f"slots is {scenario.slots}, and {path} covers only {trace.slots} of {scenario.grouping.slot_s:g} s"
+        )
+    return found
+
+
+def check_engine(scenario: Scenario, engine: str) -> None:
+    if engine not in ENGINES:
+        raise BadInput(f"the engine is {' or '.join(ENGINES)}, not {engine!r}")
+    if scenario.privileged and engine != "inline":
+        raise BadInput(
+            f"{scenario.learner_of(0)} is privileged: it sees other UEs, so it runs only with --engine inline"
+        )
+    if (
+        scenario.privileged
+        and scenario.learner_of(0) == "full-csi"
+        and scenario.channel.backend not in ("emulator", "trace")
+    ):
+        raise BadInput("full-csi must know the gains beforehand, which only the emulator and trace backends allow")
+    if engine == "processes" and len(scenario.roles) > MAX_PROCESSES:
+        raise BadInput(
+            f"this needs {len(scenario.roles)} processes, and the limit is {MAX_PROCESSES}; use --engine inline"
+        )
+
+
+def check_parts(scenario: Scenario) -> None:
+    """Load the plug-ins and data that the roles will need. This runs the user's code."""
+    settings = scenario.offloading
+    parts = [(name, "learners", ("act", "learn")) for name in scenario.grouping.learners if scenario.grouping.enabled]
+    parts += [(settings.policy, "policies", ("decide",))] * settings.enabled
+    for name, kind, methods in parts:
+        plugin = name not in LEARNERS + POLICIES and load_plugin(name, kind)
+        if plugin and (lacking := [method for method in methods if not hasattr(plugin, method)]):
+            raise BadInput(f"{name} has no method {lacking[0]}")
+    if settings.enabled and settings.checkpoint:
+        from edgebed_controller.checkpoint import read_checkpoint
+
+        read_checkpoint(settings)
+    if scenario.federated.enabled and not scenario.federated.data_file:
+        require("sklearn", "digits")
+    if scenario.federated.enabled and (scenario.federated.data_file or scenario.federated.model):
+        from edgebed_core.offloading.training import Shard
+        from edgebed_core.settings import training_settings
+
+        Shard(training_settings(scenario), 0)
+
+
+def prepare(scenario: Scenario, engine: str) -> Scenario:
+    scenario = settle(scenario)
+    check_engine(scenario, engine)
+    check_parts(scenario)
+    return scenario
+
+
+def as_scenario(source: Scenario | str | os.PathLike[str] | None, overrides: dict[str, Any] | None) -> Scenario:
+    if isinstance(source, Scenario):
+        return source.replace(overrides or {})
+    return Scenario.load(source if source is None or isinstance(source, str) else Path(source), overrides)
