@@ -24,18 +24,19 @@ class Planner:
             ]
         )
 
-    def best(self, value: Array, usable: Array) -> Array:
-        """The best legal `level[entity, candidate, band]`.
+    def best(self, value: Array, usable: Array, size: Array | None = None) -> Array:
+        """The best legal `level[entity, candidate, band]`, or the best with `size[entity]` links.
 
         `value[level - 1, candidate, band, entity]` is what each link yields, and
         `usable[entity, candidate]` says which candidates exist.
         """
-        levels, candidates, bands, entities = value.shape
-        piece = max(1, 1_000_000 // (self._before.size + candidates * len(self._size)))
-        if entities > piece:
-            starts = range(0, entities, piece)
-            return np.concatenate([self.best(value[..., at : at + piece], usable[at : at + piece]) for at in starts])
+        fewest, most = self._game.size_range(usable) if size is None else (size, size)
+        piece = max(1, 1_000_000 // (self._before.size + usable.shape[1] * len(self._size)))
+        parts = [slice(at, at + piece) for at in range(0, len(usable), piece)]
+        return np.concatenate([self._plan(value[..., at], usable[at], fewest[at], most[at]) for at in parts])
 
+    def _plan(self, value: Array, usable: Array, fewest: Array, most: Array) -> Array:
+        levels, candidates, bands, entities = value.shape
         option = np.zeros((candidates, levels + 1, entities))
         option[:, 1:] = np.where(usable.T, value.max(2), -np.inf).transpose(1, 0, 2)
         tables = [np.full((len(self._size), entities), -np.inf)]
@@ -45,7 +46,6 @@ class Planner:
             reached += each[:, None]
             tables.append(reached.max(0))
 
-        fewest, most = self._game.size_range(usable)
         state = np.where((self._size >= fewest) & (self._size <= most), tables.pop(), -np.inf).argmax(0)
         everyone = np.arange(entities)
         chosen = np.empty((entities, candidates), np.uint8)

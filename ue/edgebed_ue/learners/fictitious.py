@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgebed_core.arrays import Array, Rows
+from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.planner import Planner
 from edgebed_core.streams import Draws
@@ -13,8 +13,10 @@ from edgebed_ue.learners.base import Learner, Observation
 
 FORGETTING = 0.7  # the step after n feedbacks is n to the minus this
 SMALLEST_STEP = 0.01
-RESPONDING = 0.3  # chance of reconsidering in a slot; UEs that all move at once chase each other
+COOLING = 800  # feedbacks over which the large early step falls away
 PERSISTENCE_STEP = 0.02
+CHARGE = 0.5  # the share of the harm done to others that is counted
+TRUST = 0.7  # of a persistent deviation, the share that is forecast; others react to it too
 
 
 class Fictitious(Learner):
@@ -24,31 +26,32 @@ class Fictitious(Learner):
     from the mean have lately persisted.
     """
 
+    RESPONDING = 0.3  # chance of reconsidering in a slot; UEs that all move at once chase each other
+    # A large step lets the fading shake UEs out of poor equilibria, as heat does in annealing.
+    EARLY_STEP = 0.2
+
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
         self._planner = Planner(game)
-        self._draws = Draws(self.streams, (1,))
+        self._draws = Draws(self.streams, ())
         links = (game.candidates, game.bands, len(seeds))
         self._mean = np.zeros((game.power_levels, *links))
+        self._alone = np.zeros_like(self._mean)  # the utility without interference or fading
         self._heard = np.zeros(links)
         self._silent = np.zeros(links, bool)
         self._deviation = np.zeros_like(self._mean)
         self._latest = np.full(len(seeds), -2)
-        self._moments = np.zeros((2, len(seeds)))  # of deviations: product with the previous one, and square
+        self._moments = np.zeros((2, len(seeds)))  # of consecutive deviations: product, and sum of squares
         self._due = np.ones(len(seeds), bool)
 
     def link_state(self) -> list[Array]:
         return [self._mean, self._heard]
 
-    def values(self, quality: Array, rows: Rows) -> Array:
-        """What the UE would have got from each `[level, candidate, band, row]`."""
-        return self.game.link_values(quality)
-
     def rescan(self, scan: Scan) -> Array:
         changed = super().rescan(scan)
         new = changed.T[:, None]
-        alone = np.repeat(self.mean_gain[:, :, None] / self.game.noise_w, self.game.bands, 2)
-        np.copyto(self._mean, self.game.link_values(alone), where=self._heard == 0)
+        self._alone[:] = self.game.link_values(self.mean_gain[:, :, None] / self.game.noise_w)
+        np.copyto(self._mean, self._alone, where=self._heard == 0)
         np.copyto(self._deviation, 0, where=new)
         self._silent &= ~new
         self._due |= changed.any(1)
@@ -58,10 +61,10 @@ class Fictitious(Learner):
         rows, quality = seen.rows, seen.quality.transpose(1, 2, 0)
         # A link that carries nothing has a dead node. It is avoided at once, and keeps its mean for a return.
         heard, silent = quality > 0, quality == 0
-        deviation = np.where(heard, self.values(seen.quality, rows) - self._mean[..., rows], 0.0)
-        count = self._heard[..., rows] + heard
-        self._heard[..., rows] = count
-        self._mean[..., rows] += deviation * np.maximum(np.maximum(count, 1) ** -FORGETTING, SMALLEST_STEP)
+        deviation = np.where(heard, self.game.link_values(seen.quality) - self._mean[..., rows], 0.0)
+        self._heard[..., rows] = count = self._heard[..., rows] + heard
+        least = np.maximum(self.EARLY_STEP - self.EARLY_STEP / COOLING * count, SMALLEST_STEP)
+        self._mean[..., rows] += deviation * np.maximum(np.maximum(count, 1) ** -FORGETTING, least)
 
         gap = seen.slot - self._latest[rows]
         newest = gap > 0
@@ -75,16 +78,33 @@ class Fictitious(Learner):
         self._latest[rows] = np.maximum(seen.slot, self._latest[rows])
 
     def act(self, slot: int) -> Array:
-        persistence = np.clip(2 * self._moments[0] / (self._moments[1] + 1e-300), 0, 1)
-        rows = np.flatnonzero(self._due | (self._draws.next()[:, 0] < RESPONDING + 0.5 * persistence**2))
+        persistence = np.maximum(2 * self._moments[0] / (self._moments[1] + 1e-300), 0)
+        rows = (self._due | (self._draws.next() < self.RESPONDING + (1 - self.RESPONDING) * persistence**2)).nonzero()[0]
         if len(rows):
-            trust = persistence[rows] ** (slot - self._latest[rows])
+            trust = TRUST * persistence[rows] ** (slot - self._latest[rows])
             forecast = self._mean[..., rows] + trust * self._deviation[..., rows]
-            forecast = np.where(self._silent[..., rows], -1e30 * self.game.power_w[1:, None, None, None], forecast)
+            if self._silent.any():
+                forecast = np.where(self._silent[..., rows], -1e30 * self.game.power_w[1:, None, None, None], forecast)
             self.level = self.level.copy()
-            self.level[rows] = self._planner.best(forecast, self.usable[rows])
+            self.level[rows] = self.choose(forecast, rows)
             self._due[:] = False
         return self.level
+
+    def choose(self, forecast: Array, rows: Array) -> Array:
+        """The strategies of `rows`, given the forecast utility of each `[level, candidate, band, row]`."""
+        size = None
+        if self.game.group_size == "auto":
+            # UEs that each add every link that pays crowd the nodes, and all lose. So the size is chosen courteously.
+            size = np.count_nonzero(self._planner.best(self.charged(forecast, rows), self.usable[rows]), axis=(1, 2))
+        return self._planner.best(forecast, self.usable[rows], size)
+
+    def charged(self, forecast: Array, rows: Array) -> Array:
+        """The forecast less a share of the harm to others.
+
+        With signals a and b over a noise of 1, a takes log(1 + b) - log(1 + b / (1 + a)) from b.
+        That is the same as b takes from a, which a UE knows: its utility alone, less what it gets.
+        """
+        return forecast - CHARGE * np.maximum(self._alone[..., rows] - forecast, 0)
 
 
 class Courteous(Fictitious):
@@ -93,14 +113,8 @@ class Courteous(Fictitious):
     It is cooperative: a UE could gain by not paying the charge.
     """
 
-    NOBODY = 8.0  # received power below this many times the noise is taken for fading, not a neighbour
-    CHARGE = 0.5
+    RESPONDING = 0.6
+    EARLY_STEP = 0.6
 
-    def values(self, quality: Array, rows: Rows) -> Array:
-        game = self.game
-        alone = (self.mean_gain[rows] / game.noise_w).T[:, None]
-        others = alone / np.maximum(quality.transpose(1, 2, 0), 1e-30) - 1
-        others = np.where(others > self.NOBODY, others, 0.0)
-        own = game.power_w[1:, None, None, None] * alone
-        taken = np.log2((1 + others) / (1 + others / (1 + own)))
-        return game.link_values(quality) - self.CHARGE * game.rate_worth * taken
+    def choose(self, forecast: Array, rows: Array) -> Array:
+        return self._planner.best(self.charged(forecast, rows), self.usable[rows])
