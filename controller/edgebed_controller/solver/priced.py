@@ -1,5 +1,7 @@
 """Choose who offloads when training locally has a price, and say what each client's local round is worth."""
 
+import copy
+
 import numpy as np
 
 from edgebed_controller.problem import Allocation, Round
@@ -36,6 +38,9 @@ class PricedChoice:
 
         Also returns how much that total falls when each client stays local, its own price aside.
         """
+        # A flat battery counts as a price, so that its owner still learns what a local round would have been worth.
+        round, price_s = copy.copy(round), np.where(round.local_j > round.battery_j, round.deadline_s, price_s)
+        round.unaided_s = np.minimum(round.local_s, round.deadline_s)
         if self._menu:
             offload, objective_s = self._menu.offload, self._menu.objectives_s(round)
         else:
