@@ -1,6 +1,7 @@
 """Write a run's tables as folders of Parquet parts. A part appears whole or not at all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,10 @@ def _bits(flags: Array) -> pa.Buffer:
 
 
 class Recorder:
-    """Records a single run, so a block's entities are its UEs."""
+    """Records a single run, so a block's entities are its UEs. `later` is handed each write, to do in order."""
 
-    def __init__(self, folder: Path, scenario: Scenario) -> None:
+    def __init__(self, folder: Path, scenario: Scenario, later: Callable[[Callable[[], None]], None]) -> None:
+        self._later = later
         self._folder, self._scenario, self._game = folder, scenario, Game.of(scenario)
         self._parts = dict.fromkeys(SCHEMAS, 0)
 
@@ -90,7 +92,8 @@ class Recorder:
         schema = SCHEMAS[name]
         arrays = [_column(columns[field.name], field.type) for field in schema]
         if len(arrays[0]):
-            _write(self._folder, name, self._parts[name], pa.Table.from_arrays(arrays, schema=schema))
+            table = pa.Table.from_arrays(arrays, schema=schema)
+            self._later(partial(_write, self._folder, name, self._parts[name], table))
             self._parts[name] += 1
 
     def _append_grid(self, name: str, keep: Array | None = None, **columns: Any) -> None:
@@ -144,9 +147,9 @@ class Recorder:
         self._append("messages/ticks", {"slot": block.slots[at], "ue": ue} | {k: v[awake] for k, v in ticks.items()})
 
         scanned = np.zeros_like(awake)
-        for at, row in enumerate(block.rows):
+        for flags, row in zip(scanned, block.rows):
             if row.scanned is not None:
-                scanned[at] = row.scanned
+                flags[:] = row.scanned
         at, ue = np.nonzero(scanned & awake)
         scans = {"node": block.node[at, ue], "mean_gain": block.mean_gain[at, ue]}
         self._append("messages/scans", {"slot": block.slots[at], "ue": ue} | scans)

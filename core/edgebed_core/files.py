@@ -24,5 +24,9 @@ def write_bytes(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
 
 
+def as_json(value: Any, indent: int | None = 2) -> bytes:
+    return json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n"
+
+
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
-    write_bytes(path, json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n")
+    write_bytes(path, as_json(value, indent))

@@ -4,7 +4,7 @@ import errno
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from edgebed.analysis.tally import Tally
 from edgebed.analysis.yardsticks import Yardsticks
-from edgebed.runs.folder import FORMAT
+from edgebed.runs.folder import FORMAT, mark_ended
 from edgebed.runs.writer import Writer
 from edgebed_channel.faults import Faults
 from edgebed_channel.radios.base import Radio
@@ -62,33 +62,33 @@ class Session:
 
     def run(self, start: Callable[[], Roles], folder: Path | None) -> list[Result]:
         """Play everything with the roles that `start` returns. However it ends, the folder is left readable."""
-        status, error = "interrupted", None
         try:
-            self._writer = Writer(folder, self._radio) if folder else None
-            self._flush()
-            self._roles = start()
-            try:
-                self._play(self._roles)
-            finally:
-                with _uninterrupted():
-                    self._roles.close()
-            if self._yardsticks:
-                self._flush()
-                self._yardsticks.measure(self._uplink_bps)
-            status = "complete"
-        except BaseException as raised:
-            error = raised
-        try:
-            results = self._flush(status, error, final=True)
-        except OSError as raised:
-            error = error or raised
-            with suppress(OSError):
-                self._flush(status, error, final=True)
-        if isinstance(error, OSError):
+            with ExitStack() as stack:
+                if folder:
+                    self._writer = stack.enter_context(closing(Writer(folder, self._radio)))
+                try:
+                    self._run(start)
+                except BaseException as error:
+                    self._flush("interrupted", error, final=True)
+                    raise
+                return self._flush("complete", final=True)
+        except OSError as error:
+            if folder:
+                with suppress(OSError):
+                    mark_ended(folder, _reason(error))
             raise RunFailed(_reason(error)) from error
-        if error:
-            raise error
-        return results
+
+    def _run(self, start: Callable[[], Roles]) -> None:
+        self._flush()
+        self._roles = start()
+        try:
+            self._play(self._roles)
+        finally:
+            with _uninterrupted():
+                self._roles.close()
+        if self._yardsticks:
+            self._flush()
+            self._yardsticks.measure(self._uplink_bps)
 
     def _play(self, roles: Roles) -> None:
         scenario, due = self.scenario, monotonic() + FLUSH_S
@@ -127,8 +127,7 @@ class Session:
         results: list[Result] = []
         with _uninterrupted():
             writer, rounds, tally = self._writer, self.rounds, self._tally
-            disk_failed = isinstance(error, OSError)
-            block = self._air.take_block(final or last_slot) if self._air and not disk_failed else None
+            block = self._air.take_block(final or last_slot) if self._air else None
             if block and tally:
                 began = monotonic()
                 oracle_utility = tally.add(block)
@@ -137,14 +136,16 @@ class Session:
                     writer.add_block(block, oracle_utility)
             if rounds:
                 rows, rounds.rows = rounds.rows, []
-                if writer and not disk_failed:
+                if writer:
                     writer.add_rounds(rows, rounds)
             if writer or final:
                 began = monotonic()
                 results = self._results(status, error)
                 self._analysis_s += monotonic() - began
             if writer:
-                writer.describe(*results[0], rounds, running=not final, disk_failed=disk_failed)
+                writer.commit(*results[0], rounds, running=not final)
+                if final or last_slot or not self._roles:
+                    writer.wait()
         if tally:
             self._progress("slots", tally.slots, self.scenario.slots)
         if rounds:

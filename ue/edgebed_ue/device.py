@@ -37,8 +37,10 @@ class Device:
     def _observe(self, feedback: Feedback, now: int) -> Observation:
         game = self.learner.game
         rows = ALL if feedback.rows is None else feedback.rows
-        level = feedback.level.reshape(self._shape)
-        quality = game.quality(feedback.rate_bps.reshape(self._shape), level)
+        level, rate_bps = feedback.level, feedback.rate_bps
+        if level.ndim == 1:  # as they come off the wire
+            level, rate_bps = level.reshape(self._shape), rate_bps.reshape(self._shape)
+        quality = game.quality(rate_bps, level)
         utility = game.utility(feedback.cycles, game.energy_j(level))
         if feedback.slot is not None:
             # Late feedback says nothing about a column that has since been given to another node.
@@ -46,5 +48,5 @@ class Device:
             if stale.any():
                 quality[stale] = np.nan
                 utility[(stale & level.any(2)).any(1)] = np.nan
-        gaps = isnan(np.add.reduce(quality, None))
+        gaps = isnan(quality.item(quality.argmax()))  # a NaN, if there is one, counts as the largest
         return Observation(rows, now - 1 if feedback.slot is None else feedback.slot, level, quality, utility, gaps)

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebed_channel.fading import Fading
 from edgebed_channel.radios.base import Capabilities, Radio, Report
-from edgebed_core.arrays import Array
+from edgebed_core.arrays import ONE, ZERO, Array
 from edgebed_core.scenario import Scenario
 
 
@@ -18,16 +18,17 @@ def receivers(node: Array, run: Array, nodes: int, bands: int) -> Array:
 def link_quality(gain: Array, power_w: Array, receiver: Array, noise_w: Array | float) -> Array:
     """SINR for each watt (Eq. 9)."""
     received_w = power_w * gain
-    others_w = np.bincount(receiver.ravel(), received_w.ravel()).take(receiver)
+    others_w: Array = np.bincount(receiver.ravel(), received_w.ravel()).take(receiver)
     others_w -= received_w
     others_w += noise_w
     return np.divide(gain, others_w, others_w)
 
 
 def reported_bps(scenario: Scenario, quality: Array, power_w: Array) -> Array:
-    rate = np.where(power_w, power_w, scenario.grouping.pilot_power_w)
+    rate = power_w.copy()
+    rate[power_w == ZERO] = scenario.grouping.pilot_power_w
     rate *= quality
-    rate += 1.0
+    rate += ONE
     np.log2(rate, rate)
     rate *= scenario.channel.bandwidth_hz
     return rate
@@ -40,7 +41,7 @@ class Emulator(Radio):
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         super().__init__(scenario, seeds)
         self._fading = Fading(scenario, seeds) if scenario.channel.fading != "none" else None
-        self._noise_w = scenario.channel.noise_w
+        self._noise_w = np.array(scenario.channel.noise_w)
         self._node = np.full((len(self.layout.run), scenario.grouping.candidates), -1)
         self._at_rest = None if self.layout.step_m else self.layout.mean_gain()
 

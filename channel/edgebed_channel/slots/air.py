@@ -1,7 +1,7 @@
 """One slot's four hops, as the channel sees them. It touches no socket, clock or file."""
 
 from collections.abc import Set
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Air:
         scenario = radio.scenario
         self._radio, self._crew, self._faults = radio, crew, faults
         self._game, self._runs, self._nodes = Game.of(scenario), len(radio.seeds), scenario.network.nodes + 1
+        self._transmit_s = np.array(scenario.grouping.transmit_s)
         self._scans = Scans(radio)
         self._lateness = radio.capabilities.max_delay_slots
         self._mail = Mail(scenario, radio.seeds, self._lateness + faults.longest_delay)
@@ -50,7 +51,7 @@ class Air:
         shape = (self._entities, scenario.grouping.candidates, scenario.channel.bands)
         self._idle, self._unmeasured = np.zeros(shape, np.uint8), np.full(shape, np.nan)
         self._no_cycles = np.zeros(self._entities) if self._queued else np.full(self._entities, np.nan)
-        self._per_entity = shape[1] * shape[2] * self._nodes  # link ids
+        self._per_entity = np.array(shape[1] * shape[2] * self._nodes)  # link ids
         self._ids: tuple[Array, Array, Array] | None = None
         self._oldest = np.full(self._nodes * self._runs, np.inf)
         self._backlog = np.zeros(self._nodes * self._runs)
@@ -152,10 +153,10 @@ class Air:
         _, queue, link = self._link_ids(sent.scan.node)
         used = sent.level.ravel().nonzero()[0]
         bits, unknown = sent.rate_bps.take(used), None
-        if not np.minimum.reduce(bits, initial=1.0) > 0:
+        if len(bits) and not bits.item(bits.argmin()) > 0:  # some are 0, or NaN
             unknown = used[np.isnan(bits)] // sent.level[0].size
             used, bits = used[bits > 0], bits[bits > 0]
-        bits *= self._game.transmit_s
+        bits *= self._transmit_s
         work = Work(now.tick.slot, report.slot, link.take(used), queue.take(used), bits)
         cycles, accepted, lost = self._compute(work, now, trouble, restarted)
         if lost:
@@ -230,7 +231,7 @@ class Air:
     def _due(self, sent: Row, trouble: Trouble) -> Array:
         due = np.full(self._entities, self.slot + 1)
         for role, slots in trouble.delays:
-            held = (np.isin(sent.scan.node, numbers({role}, "node")) & sent.level.any(2)).any(1)
+            held: Any = (np.isin(sent.scan.node, numbers({role}, "node")) & sent.level.any(2)).any(1)
             held[self._rows_of(numbers({role}, "ue"))] = True
             due[held] = np.maximum(due[held], self.slot + 1 + slots)
         if sent.off_air:

@@ -40,7 +40,7 @@ class Listing:
         self.top_level = int(flat.max())
         link = np.argsort(flat == 0, axis=1, kind="stable")[:, : game.sizes[-1]]
         given = np.take_along_axis(flat, link, 1)
-        self._terms = (np.maximum(given - 1, 0) * flat.shape[1] + link).T.copy()
+        self._terms = list((np.maximum(given - 1, 0) * flat.shape[1] + link).T.copy())
         self._real = None if given.all() else (given.T > 0)[:, :, None]
         codes = flat @ self._weights
         self._by_code = codes.argsort()
@@ -57,13 +57,12 @@ class Listing:
     def totals(self, value: Array) -> Array:
         """`[strategy, entity]`: the sum of `value[level - 1, candidate, band, entity]` over each strategy's links."""
         value = value.reshape(-1, value.shape[-1])
-        total = None
-        for at, term in enumerate(self._terms):
-            part = value.take(term, 0)
-            if self._real is not None:
-                part *= self._real[at]
-            total = part if total is None else np.add(total, part, total)
-        assert total is not None
+        parts = [value.take(term, 0) for term in self._terms]
+        if self._real is not None:  # a smaller group has fewer terms
+            parts = list(map(np.multiply, parts, self._real))
+        total = parts[0]
+        for part in parts[1:]:
+            total += part
         return total
 
     def index(self, level: Array) -> Array:

@@ -17,6 +17,7 @@ MAX_ITEMS = 4096
 KINDS: dict[str, Any] = {
     name: kind for name, kind in vars(messages).items() if isinstance(kind, type) and issubclass(kind, tuple)
 }
+_pack = msgpack.Packer(default=np.ndarray.tobytes).pack
 
 
 class Malformed(ValueError):
@@ -24,7 +25,7 @@ class Malformed(ValueError):
 
 
 def encode(message: tuple[Any, ...]) -> bytes:
-    return msgpack.packb((VERSION, type(message).__name__, message), default=np.ndarray.tobytes)
+    return _pack((VERSION, type(message).__name__, message))
 
 
 def decode(data: bytes) -> Any:

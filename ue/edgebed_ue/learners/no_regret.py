@@ -2,10 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from edgebed_core.arrays import ALL, Array, running_sum
+from edgebed_core.arrays import ALL, ONE, ZERO, Array, running_sum
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.streams import Draws
@@ -36,6 +37,8 @@ class BetterResponse(Learner):
         self._adrift: Array | None = None  # entities whose strategy has lost a node
         self._absent: Array | None = None
         self._age: Array | float = 0.0
+        self._offset, self._exponent = np.array(game.learning_offset), np.array(-game.learning_exponent)
+        self._count = np.array(len(seeds))
         self._draws = Draws(self.streams, (2,))
         self._set_aside: dict[int, dict[Links, tuple[float, float]]] = defaultdict(dict)
 
@@ -44,32 +47,32 @@ class BetterResponse(Learner):
         cell, utility = self._cell, seen.utility
         if seen.rows is not ALL or not isinstance(seen.slot, int) or seen.gaps:
             known = ~np.isnan(utility)
-            cell = self.listing.index(seen.level[known]) * len(self.entities) + self.entities[seen.rows][known]
+            cell = self.listing.index(seen.level[known]) * self._count + self.entities[seen.rows][known]
             utility = utility[known]
-        plays = self.plays.take(cell) + 1.0
+        plays, value = self.plays.take(cell) + ONE, self.value.take(cell)
+        value += self.step_size(plays) * (utility - value)
         self.plays.put(cell, plays)
-        value = self.value.take(cell)
-        self.value.put(cell, value + self.step_size(plays) * (utility - value))
+        self.value.put(cell, value)
 
-    def step_size(self, plays: Array | float) -> Array | float:
-        return (plays + self.game.learning_offset) ** -self.game.learning_exponent
-
-    def weights(self) -> Array:
-        """How likely each `[strategy, entity]` is to be moved to."""
-        return self.better().astype(float)
+    def step_size(self, plays: Array | float) -> Array:
+        return np.power(plays + self._offset, self._exponent)
 
     def better(self) -> Array:
-        """Eq. 18, 20."""
+        """`[strategy, entity]`: Eq. 18, 20."""
         return self.value > self.value.take(self._cell)
+
+    def weights(self, better: Array) -> Array:
+        """How likely each `[strategy, entity]` is to be moved to."""
+        return better.astype(float)
 
     def act(self, slot: int, free: Array | None = None) -> Array:
         """Entities that are not `free` repeat their strategy."""
-        game = self.game
-        self._age = self._age + (1.0 if self._absent is None else ~self._absent + 1e-9 * self._absent)
+        game, strategy = self.game, self.strategy
+        self._age = self._age + (1.0 if self._absent is None else np.where(self._absent, 1e-9, 1.0))
         exploring = game.exploration_scale * self._age ** (-1 / game.exploration_players)
-        mode, draw = self._draws.next().T
-        explore = mode < exploring
-        move = mode >= exploring + (1 - exploring) * game.inertia
+        draws = self._draws.next()
+        mode, draw = draws[:, 0], draws[:, 1]
+        explore, move = mode < exploring, mode >= exploring + (1 - exploring) * game.inertia
         if free is not None:
             explore &= free
             move &= free
@@ -77,17 +80,16 @@ class BetterResponse(Learner):
             explore |= self._adrift
             self._adrift = None
 
-        weight = self.weights()
+        better = self.better()
         if self._legal is not None:
-            weight *= self._legal
-        chosen, able = sample(weight, draw)
-        move &= able
-        strategy = np.where(move, chosen, self.strategy)
-        if np.count_nonzero(explore):
-            uniform = draw * len(weight) if self._legal is None else sample(self._legal.astype(float), draw)[0]
-            np.copyto(strategy, uniform, "unsafe", explore)
-        self.strategy = strategy
-        self._cell = strategy * len(strategy) + self.entities
+            better &= self._legal
+        if better.item(better.argmax()):  # a UE alone in its process often has nothing better
+            chosen, able = sample(self.weights(better), draw)
+            np.putmask(strategy, move & able, chosen)
+        if explore.item(explore.argmax()):
+            uniform = draw * len(better) if self._legal is None else sample(self._legal.astype(float), draw)[0]
+            np.putmask(strategy, explore, uniform.astype(np.intp))
+        self._cell = strategy * self._count + self.entities
         return self.listing.level.take(strategy, 0)
 
     def rescan(self, scan: Scan) -> Array:
@@ -100,7 +102,7 @@ class BetterResponse(Learner):
         for entity in np.flatnonzero(changed.any(1)).tolist():
             self._carry_over(entity, before[entity], changed[entity])
         self._adrift = (self.listing.uses[self.strategy] & changed).any(1) | ~legal[self.strategy, self.entities]
-        absent = ~self.usable.any(1)
+        absent: Any = ~self.usable.any(1)
         self._absent = absent if absent.any() else None
         return changed
 
@@ -130,29 +132,31 @@ class NoRegret(BetterResponse):
         # its links' discounted values less the discounted utility. The factor alpha cancels in Eq. 23.
         self._links = np.zeros((game.power_levels, game.candidates, game.bands, len(seeds)))
         self._earned = np.zeros(len(seeds))
+        self._memory = np.array(1 - game.regret_weight)
 
     def link_state(self) -> list[Array]:
         return [self._links]
 
     def learn(self, seen: Observation) -> None:
         super().learn(seen)
-        top, rows, memory = self.listing.top_level, seen.rows, 1 - self.game.regret_weight
-        links = self.game.link_values(seen.quality, top)
-        links += memory * self._links[:top, ..., rows]
-        earned = memory * self._earned[rows] + seen.utility
-        if seen.gaps:
-            links = np.where(np.isnan(links + earned), self._links[:top, ..., rows], links)
-            earned = np.where(np.isnan(earned), self._earned[rows], earned)
-        self._links[:top, ..., rows] = links
-        self._earned[rows] = earned
+        values, rows = self.game.link_values(seen.quality, self.listing.top_level), seen.rows
+        links, earned = self._links[: len(values)], self._earned
+        if rows is ALL and not seen.gaps:
+            links *= self._memory
+            links += values
+            self._earned = earned * self._memory + seen.utility
+            return
+        values += links[..., rows] * self._memory
+        utility = earned[rows] * self._memory + seen.utility
+        links[..., rows] = np.where(np.isnan(values + utility), links[..., rows], values)
+        earned[rows] = np.where(np.isnan(utility), earned[rows], utility)
 
-    def weights(self) -> Array:
+    def weights(self, better: Array) -> Array:
         """Eq. 23, over the better set."""
         regret = self.listing.totals(self._links)
         regret -= self._earned
-        wanted = regret > 0.0
-        wanted &= self.better()
-        regret *= wanted
+        np.maximum(regret, ZERO, out=regret)
+        regret *= better.astype(float)
         return regret
 
 
