@@ -149,7 +149,7 @@ class Hub:
         if kind is Here:
             member.ready = True
         elif kind in REPLY.values():
-            earlier = requests.replies.get(member.name)
+            earlier: Any = requests.replies.get(member.name)
             self.dropped["duplicate" if type(earlier) is kind and earlier[0] == message[0] else "stale"] += 1
         elif kind is not Hello:
             self.dropped["unexpected"] += 1

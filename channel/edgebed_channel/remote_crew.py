@@ -13,7 +13,7 @@ from edgebed_channel.slots.routing import tick_for, work_by_node
 from edgebed_channel.slots.rows import Row
 from edgebed_core.arrays import Array
 from edgebed_core.errors import RunFailed
-from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.offloading.costs import budget_problem
 from edgebed_core.scenario import Scenario
 from edgebed_core.wire.messages import Answer, Decision, Result, Served, Work
@@ -66,17 +66,20 @@ class RemoteCrew:
                 row.asleep = [*row.asleep, ue]
         replies = self._collect(0.5)
 
-        silence = row.level[self._ues[0][1]].ravel()
-        given = [reply.level if (reply := replies.get(name)) else None for name, _ in self._ues]
-        mute = [ue for ue, levels in enumerate(given) if levels is None or len(levels) != len(silence)]
-        for ue in mute:
-            hub.dropped.update(["malformed"] * (given[ue] is not None))
-            given[ue] = silence
-        level = np.concatenate(given).reshape(row.level.shape)  # type: ignore[arg-type]
-        for rule, broken in self._game.illegal(level, row.scan.node >= 0).items():
-            for ue in sorted(set((np.flatnonzero(broken) // self._runs).tolist()) - set(mute)) if broken.any() else ():
-                hub.dropped["over power" if "power" in rule else "illegal group"] += 1
-                level[self._ues[ue][1]] = 0
+        level, mute = row.level.copy(), []
+        by_ue = level.reshape(len(self._ues), -1)
+        for ue, (name, _) in enumerate(self._ues):
+            if (reply := replies.get(name)) and len(reply.level) == by_ue.shape[1]:
+                by_ue[ue] = reply.level
+            else:
+                hub.dropped["malformed"] += reply is not None
+                mute.append(ue)
+        if row.scanned is not None:
+            self._rules = Rules(self._game, row.scan.node >= 0)
+        for rule, entity in zip(*self._rules.broken(level).nonzero()):
+            if (ue := int(entity) // self._runs) not in mute:
+                hub.dropped["illegal group" if rule else "over power"] += 1
+                by_ue[ue] = 0
                 mute.append(ue)
         return level, mute
 

@@ -153,9 +153,8 @@ class Rounds:
         present = {at: status for at, status in enumerate(decide.clients) if status}
         decision = (yield from self._ask(decide)) if CONTROLLER not in away else None
         self.uncontrolled += decision is None
-        shares = decision
-        if decision is None or self._server in away:
-            shares = Decision(number, (0,) * settings.clients, (0,) * settings.clients)
+        all_local = Decision(number, (0,) * settings.clients, (0,) * settings.clients)
+        shares = all_local if decision is None or self._server in away else decision
         deadline_s = costs.deadline_s(settings, max([s.cycles / s.cpu_hz for s in present.values()], default=0.0))
         grants = {
             self._clients[at]: Grant(number, units, deadline_s, train, self.weights if train else b"")

@@ -72,7 +72,8 @@ class Moves:
 
     def observe(self, round: Round, batteries_j: Sequence[float | None] | None = None) -> list[float]:
         """Eq. 10 for each client, and its reported upload time, which the paper holds constant."""
-        settings, state = self._settings, []
+        settings = self._settings
+        state: list[float] = []
         band_share, cpu_share = (settings.clients / total for total in (settings.bandwidth_units, settings.cpu_units))
         fair_s = max(round.local_s.tolist()) / band_share
         for battery_j, full_j, band, cpu, flag, upload_s in zip(

@@ -1,4 +1,4 @@
-"""The optimal policy over a whole episode with batteries, by dynamic programming. It is the yardstick for small cases."""
+"""The yardstick for small cases: the optimal policy over an episode with batteries, by dynamic programming."""
 
 import copy
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """One random stream for each (seed, purpose, entity), so that no draw depends on any other."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -39,11 +39,15 @@ class Draws:
         self._streams, self._law = streams, law
         slots = int(np.clip(1_000_000 // (len(streams) * np.prod(shape, dtype=int)), 1, 256))
         self._shape = (slots, *shape)
-        self._block = iter(())  # type: ignore[var-annotated]
+        self._block: Iterator[Array] = iter(())
+
+    def block(self) -> Array:
+        """The next slots' draws, as `[slot, entity, *shape]`."""
+        return np.stack([self._law(each, size=self._shape) for each in self._streams], axis=1)
 
     def next(self) -> Array:
         drawn = next(self._block, None)
         if drawn is None:
-            self._block = iter(np.stack([self._law(each, size=self._shape) for each in self._streams], axis=1))
+            self._block = iter(self.block())
             return next(self._block)
         return drawn

@@ -31,7 +31,7 @@ class Oracle:
         self._streams = [stream(seed, "oracle") for seed in seeds]
 
     def play(self, block: Block) -> tuple[Array, Array]:
-        """Its levels and utilities `[slot, entity, ...]`, for the UEs that were on the air. Call it on each block in turn."""
+        """Its levels and utilities `[slot, entity, ...]`, for the UEs on the air. Call it on each block in turn."""
         slots, runs = len(block.slots), len(self._streams)
 
         def games(array: Array) -> Array:  # [slot, entity, ...] to [run * slot, ue, ...]
@@ -75,7 +75,7 @@ class Oracle:
         # A UE is asked again only if one of its receivers has changed since its last turn.
         changed_at, asked_at = np.ones(receiver_count, np.int32), np.zeros(level.shape[:2], np.int32)
         watched = np.moveaxis(receiver.reshape(*level.shape[:2], -1), 2, 1).copy()
-        short = ~usable.all(2)
+        short = ~usable.min(2)
         clock = last_move = 1
         for turn in (turn for _ in range(MAX_SWEEPS) for turn in range(len(level))):
             clock += 1

@@ -145,6 +145,9 @@ class Tally:
             **fairness("utility"),
             **{f"oracle_{name}": value if self._oracle else None for name, value in fairness("oracle").items()},
             "regret": finite(points[4, -1]) if self.slots else None,
+            "regret_share": finite(points[4, -1] * self._ues * self.slots / sums["utility"].sum())
+            if self.slots
+            else None,
             "settling_slots": _settling_slots(points[0], points[1]),
             "cycles": a_slot("cycles"),
             "energy_j": a_slot("energy_j"),

@@ -25,7 +25,7 @@ class Yardsticks:
 
     def measure(self, uplink_bps: Uplink) -> None:
         scenario, settings = self._scenario, self._scenario.offloading
-        plain = {"faults": [], "offloading.checkpoint": None, "offloading.policy": "exact"}
+        plain: dict[str, Any] = {"faults": [], "offloading.checkpoint": None, "offloading.policy": "exact"}
 
         def play(changes: dict[str, Any], kind: Any = None, learn: bool = False) -> Rounds:
             return play_alone(scenario.replace(plain | changes), uplink_bps, kind, learn)

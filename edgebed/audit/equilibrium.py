@@ -1,5 +1,6 @@
 """Equilibrium, as measurements: the gain from deviating, regret, the potential, and all equilibria of a small game."""
 
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -37,9 +38,12 @@ def equilibrium(run: Run, records: Records, links: Columns) -> Claim:
     figures["regret"] = {"slot": curves["slot"], "mean": curves["regret"]}
     evidence = []
     if not np.isnan(gains).all():
+        mean, most, utility = (
+            number(float(each)) for each in (np.nanmean(gains), np.nanmax(gains), np.nanmean(utilities))
+        )
         evidence.append(
-            f"over the last {window:,} slots, a UE could have gained {number(np.nanmean(gains))} a slot by one fixed strategy, "
-            f"against a mean utility of {number(np.nanmean(utilities))}; ue-{np.nanargmax(gains)} the most, {number(np.nanmax(gains))}"
+            f"over the last {window:,} slots, a UE could have gained {mean} a slot by one fixed strategy, "
+            f"against a mean utility of {utility}; ue-{np.nanargmax(gains)} the most, {most}"
         )
     picks = sorted({len(curves["slot"]) // 10, len(curves["slot"]) // 2, len(curves["slot"]) - 1})
     evidence.append(
@@ -52,14 +56,18 @@ def equilibrium(run: Run, records: Records, links: Columns) -> Claim:
 
     figures["potential"] = curve = _potentials(game, links, slots, run.scenario.network.nodes + 1)
     evidence.append(
-        f"the potential went from {number(curve[0])} in the first {1 / len(curve):.0%} of the run to {number(curve[-1])} in the last"
+        f"the potential went from {number(curve[0])} in the first {1 / len(curve):.0%} of the run "
+        f"to {number(curve[-1])} in the last"
     )
     figures["small_game"] = small = _small_game(game, records, links, run.scenario.network.ues, slots)
     if small is None:
         return claim(
             "measured", *evidence, f"equilibria are counted only up to {MAX_PROFILES:,} joint strategies", **figures
         )
-    counted = f"pure equilibria: {small['equilibria']} of {small['profiles']:,} joint strategies; price of anarchy {number(small['price_of_anarchy'])}"
+    counted = (
+        f"pure equilibria: {small['equilibria']} of {small['profiles']:,} joint strategies; "
+        f"price of anarchy {number(small['price_of_anarchy'])}"
+    )
     return claim("measured", *evidence, counted, **figures)
 
 
@@ -91,7 +99,7 @@ def _potentials(game: Game, links: Columns, slots: int, nodes: int) -> list[floa
     used = (links["power_w"] > 0) & ~np.isnan(links["gain"])
     slot, node, band, power_w, gain = (links[key][used] for key in ("slot", "node", "band", "power_w", "gain"))
     edges, curve = np.linspace(0, slots, min(POINTS, slots) + 1).astype(int), []
-    for start, end in zip(edges, edges[1:]):
+    for start, end in pairwise(edges):
         part = slice(*slot.searchsorted((start, end)))
         receiver = np.unique((slot[part] * nodes + node[part]) * game.bands + band[part], return_inverse=True)[1]
         curve.append(

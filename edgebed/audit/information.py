@@ -32,10 +32,11 @@ def information(run: Run, records: Records, links: Columns, tick_bytes: int | No
         for table, size in ((records.scans, 16 * scenario.grouping.candidates), (records.feedback, 9 * width + 8))
     )
     evidence = [
-        f"a UE received {a_slot['ue']['Tick']:.0f} bytes a slot, in Tick: {feedback_bytes:.0f} of its own rates and cycles, "
-        f"{scan_bytes:.2g} of its own signal strengths, and the rest framing",
+        f"a UE received {a_slot['ue']['Tick']:.0f} bytes a slot, in Tick: {feedback_bytes:.0f} of its own rates "
+        f"and cycles, {scan_bytes:.2g} of its own signal strengths, and the rest framing",
         f"a node received {a_slot['node']['Work']:.0f} bytes a slot, in Work: the bits sent to it",
-        f"a central solver would need {a_slot['central solver']['gains']:,.0f} bytes of true gains before every slot, from all {ues} UEs",
+        f"a central solver would need {a_slot['central solver']['gains']:,.0f} bytes of true gains "
+        f"before every slot, from all {ues} UEs",
         *round_traffic(run),
     ]
     figures = {"bytes_a_slot": a_slot, "bytes_a_round": run.overview["round_bytes"]}
@@ -46,7 +47,10 @@ def information(run: Run, records: Records, links: Columns, tick_bytes: int | No
         )
     if stray := _stray_feedback(records, links, ues):
         return claim("fail", stray, *evidence, **figures)
-    own = f"all {len(records.feedback['slot']):,} feedbacks matched the receiving UE's own action and rates; no field holds fading or names another UE"
+    own = (
+        f"all {len(records.feedback['slot']):,} feedbacks matched the receiving UE's own action and rates; "
+        "no field holds fading or names another UE"
+    )
     return claim("pass", own, *evidence, **figures)
 
 
@@ -75,4 +79,5 @@ def _stray_feedback(records: Records, links: Columns, ues: int) -> str | None:
     wrong |= ~np.isclose(told_bps, total_bps, equal_nan=True)
     if not wrong.any():
         return None
-    return f"ue-{feedback['ue'][wrong.argmax()]} got feedback in slot {feedback['slot'][wrong.argmax()]} that is not its own"
+    first = wrong.argmax()
+    return f"ue-{feedback['ue'][first]} got feedback in slot {feedback['slot'][first]} that is not its own"

@@ -7,7 +7,9 @@ import signal
 import sys
 import tempfile
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import msgpack
 import numpy as np
@@ -28,7 +30,8 @@ SHOWN = 20  # culprits named in the evidence; the JSON has them all
 
 
 def locality(run: Run, records: Records) -> Claim:
-    scenario, outputs, tick_bytes = run.scenario, {}, 0
+    scenario, tick_bytes = run.scenario, 0
+    outputs: dict[int, Any] = {}
     with tempfile.TemporaryDirectory(prefix="edgebed-audit-") as folder:
         for ue in range(scenario.network.ues):
             settings = ue_settings(scenario, [scenario.seed], ue).model_copy(update={"client": None})
@@ -47,7 +50,7 @@ def locality(run: Run, records: Records) -> Claim:
             outputs[ue] = msgpack.unpackb(path.read_bytes()) if path.exists() else [b"", "it crashed or hung", []]
 
     written = {what for _, _, seen in outputs.values() for _, way, what in seen if way == "write"}
-    own_code = {os.path.realpath(path) for name in scenario.grouping.learners if (path := plugin_file(name))}
+    own_code = {os.path.realpath(file) for name in scenario.grouping.learners if (file := plugin_file(name))}
     culprits, loaded = {}, set()
     for ue, (levels, error, seen) in outputs.items():
         problems = []
@@ -94,7 +97,7 @@ def independence(run: Run, records: Records, local: bool) -> Claim:
     starts = ticks["slot"].searchsorted(np.arange(summary["slots"] + 1)).tolist()
     with closing(open_radio(scenario, [scenario.seed])) as radio:
         air = Air(radio, InlineCrew(scenario, [scenario.seed]), Faults(scenario))
-        for slot, (start, end) in enumerate(zip(starts, starts[1:])):
+        for slot, (start, end) in enumerate(pairwise(starts)):
             air.play()
             decided = air.rows.pop().decided[ticks["ue"][start:end]]
             if decided.tobytes() != ticks["level"][start:end].tobytes():

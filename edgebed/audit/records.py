@@ -57,7 +57,7 @@ class Records:
         arrived: dict[int, list[Feedback]] = {}
         row: Any = np.zeros(1, np.int64)
         for at, (slot, for_slot) in enumerate(zip(feedback["slot"].tolist(), feedback["for_slot"].tolist())):
-            whose = (None, None) if for_slot == slot - 1 else (row, feedback["for_slot"][at : at + 1])
+            whose: tuple[Any, Any] = (None, None) if for_slot == slot - 1 else (row, feedback["for_slot"][at : at + 1])
             item = Feedback(*whose, feedback["level"][at], feedback["rate_bps"][at], feedback["cycles"][at : at + 1])
             arrived.setdefault(slot, []).append(item)
         for slot, restart in zip(ticks["slot"].tolist(), ticks["restart"].tolist()):

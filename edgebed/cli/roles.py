@@ -103,7 +103,7 @@ def channel(
         run_channel(
             scenario,
             [scenario.seed],
-            lambda: claimed(claim(scenario, out and str(out), overwrite)),
+            lambda: claimed(claim(scenario, str(out) if out else None, overwrite)),
             show,
             bind,
             keys,

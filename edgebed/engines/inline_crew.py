@@ -80,12 +80,12 @@ class InlineCrew:
         if not self._own_queues:
             return [(None, self._queues.serve(work))], []
         rest = ~np.isin(work.queue // self._runs, list(self._own_queues))
-        answers: list[tuple[int | None, Answer]] = [
-            (None, self._queues.serve(Work(*work[:2], *(a[rest] for a in work[2:5]))))
-        ]
-        for node, *own in work_by_node(work, self._runs, self._nodes):
+        shared = work._replace(link=work.link[rest], queue=work.queue[rest], bits=work.bits[rest])
+        answers: list[tuple[int | None, Answer]] = [(None, self._queues.serve(shared))]
+        for node, link, queue, bits in work_by_node(work, self._runs, self._nodes):
             if node in self._own_queues and node not in asleep:
-                answers.append((node, self._own_queues[node].serve(Work(*work[:2], *own, node in restarted))))
+                own = Work(work.slot, work.sent, link, queue, bits, node in restarted)
+                answers.append((node, self._own_queues[node].serve(own)))
         return answers, []
 
     def rest(self) -> None:

@@ -1,6 +1,7 @@
 """One run from its first slot to its summary, whichever engine supplies the roles."""
 
 import errno
+import gc
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -82,7 +83,8 @@ class Session:
         self._flush()
         self._roles = start()
         try:
-            self._play(self._roles)
+            with _rare_collections():
+                self._play(self._roles)
         finally:
             with _uninterrupted():
                 self._roles.close()
@@ -203,6 +205,17 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "the disk is full; what was written before is intact"
     return str(error) if isinstance(error, RunFailed | BadInput) else describe(error)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Rows are many small objects, freed by reference counts. Python's default would keep scanning them."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

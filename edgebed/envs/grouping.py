@@ -58,7 +58,7 @@ class _Senses(Learner):
 class GroupingEnv(ParallelEnv):
     """Each UE is an agent, whose action is a row of `strategies[action, candidate, band]`, in power levels."""
 
-    metadata: ClassVar = {"name": "edgebed_grouping_v0", "render_modes": []}  # type: ignore[misc]
+    metadata: ClassVar = {"name": "edgebed_grouping_v0", "render_modes": []}
     render_mode = None
 
     def __init__(self, scenario: Scenario | str | Path | None = None, overrides: dict[str, Any] | None = None) -> None:
@@ -110,7 +110,7 @@ class GroupingEnv(ParallelEnv):
             infos = {agent: {"candidates": nodes} for agent, nodes in zip(self.agents, senses.node.tolist())}
         return dict(zip(self.agents, senses.seen.reshape(len(self.agents), -1).copy())), infos
 
-    def step(self, actions: dict[str, int]) -> tuple[dict[str, Any], ...]:  # type: ignore[override]
+    def step(self, actions: dict[str, int]) -> tuple[dict[str, Any], ...]:
         agents, chosen = self.agents, [actions[agent] for agent in self.agents]
         if not agents or min(chosen) < 0 or max(chosen) >= len(self.strategies):
             raise BadInput(f"an action is from 0 to {len(self.strategies) - 1}" if agents else "call reset first")

@@ -40,9 +40,10 @@ def _map(summary: Data, overview: Data) -> Axes:
     axes.add_collection(
         LineCollection(links, colors=hue, linewidths=1 if few else 0.4, alpha=0.6 if few else 0.35, label="link")
     )
-    axes.scatter(*ue_m.T, s=22 if few else 5, color=hue, linewidths=0, zorder=2, label="UE")
+    axes.scatter(ue_m[:, 0], ue_m[:, 1], s=22 if few else 5, color=hue, linewidths=0, zorder=2, label="UE")
     axes.scatter(
-        *node_m[:-1].T,
+        node_m[:-1, 0],
+        node_m[:-1, 1],
         s=34 if few else 24,
         marker="^",
         color="#EE7733",
@@ -51,14 +52,14 @@ def _map(summary: Data, overview: Data) -> Axes:
         zorder=3,
         label="node",
     )
-    axes.scatter(*node_m[-1], s=110, marker="*", color=INK, zorder=3, label="macro station")
+    axes.scatter(node_m[-1, 0], node_m[-1, 1], s=110, marker="*", color=INK, zorder=3, label="macro station")
     gone = [
         int(each["role"][5:])
         for each in summary["missing"]
         if each["role"].startswith("node") and each["to_slot"] is None
     ]
     if gone:
-        axes.scatter(*node_m[gone].T, s=90, marker="x", color=ALARM, zorder=4, label="missing")
+        axes.scatter(node_m[gone, 0], node_m[gone, 1], s=90, marker="x", color=ALARM, zorder=4, label="missing")
     for points, tone in ((ue_m, hue), (node_m[:-1], "#8A4513")) if few else ():
         for number, point in enumerate(points):
             axes.annotate(
@@ -150,7 +151,7 @@ def _training(summary: Data, overview: Data) -> Axes:
     if offloading["optimum_s"] is not None:
         axes.axhline(offloading["optimum_s"], color=INK, linewidth=1, linestyle="--", label="optimum")
     axes.set_ylim(bottom=0)
-    scripted = summary | {"missing": []}  # a real absence has a slot, but no episode
+    scripted: Data = summary | {"missing": []}  # a real absence has a slot, but no episode
     _mark_faults(axes, scripted, overview["episodes_per_slot"], tuple(overview["round_roles"]))
     legend(axes)
     return axes

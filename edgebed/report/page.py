@@ -56,10 +56,8 @@ def body(run: Run, keep: Sequence[str] = ()) -> str:
                 write_bytes(run.path / "figures" / f"{name}.{kind}", files[kind])
     parts = [f"<h1>edgebed run {escape(run.path.resolve().name)}</h1>", table(headlines(summary)), gallery(drawn)]
     if rows := overview["decision"]:
-        where = rows[0]
-        parts.append(
-            f"<h2>The controller's latest decision ({escape('{phase} episode {episode}, round {round}'.format(**where))})</h2>"
-        )
+        when = "{phase} episode {episode}, round {round}".format(**rows[0])
+        parts.append(f"<h2>The controller's latest decision ({escape(when)})</h2>")
         header = ("Client", "Trains", "Band (units)", "CPU (units)", "Delay (s)", "Battery (J)", "Outcome")
         cells = [
             (
@@ -95,7 +93,8 @@ def write_report(run: Run, formats: Sequence[str] = ("svg",)) -> None:
     try:
         settings = escape((run.path / "scenario.toml").read_text(encoding="utf-8"))
         versions = escape(", ".join(f"{name} {each}" for name, each in run.summary["versions"].items()))
-        tail = f"<h2>Settings</h2><p>{versions}</p><details><summary>scenario.toml</summary><pre>{settings}</pre></details>"
+        folded = f"<details><summary>scenario.toml</summary><pre>{settings}</pre></details>"
+        tail = f"<h2>Settings</h2><p>{versions}</p>{folded}"
         page = document(f"edgebed run {run.path.resolve().name}", body(run, formats) + _audit(run) + tail)
         write_bytes(run.path / "report.html", page.encode())
     except OSError as error:

@@ -53,7 +53,7 @@ def claim(scenario: Scenario, out: str | None, overwrite: bool = False) -> Path:
         for path in (folder / name for name in _OURS if overwrite):
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         (folder / "scenario.toml").touch(exist_ok=False)  # of two runs that race for a folder, one gets it
-        copies = {}
+        copies: dict[str, str] = {}
         for path in input_files(scenario):
             name = f"inputs/{path.name}"
             copies[str(path)] = name = f"inputs/{len(copies)}-{path.name}" if name in copies.values() else name

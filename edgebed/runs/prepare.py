@@ -19,7 +19,8 @@ def settle(scenario: Scenario) -> Scenario:
     for path in input_files(scenario):
         if not path.exists():
             raise BadInput(f"{path} does not exist")
-    network, found = scenario.network, {}
+    network = scenario.network
+    found: dict[str, Any] = {}
     if network.node_file or network.ue_file:
         found |= _counts_in_position_files(scenario)
     if scenario.channel.trace_file and scenario.grouping.enabled:
@@ -53,7 +54,8 @@ def _count(scenario: Scenario, key: str, available: int, path: str | None) -> di
 def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
     from edgebed_channel.inputs.positions import read_positions
 
-    paths, found = (scenario.network.node_file, scenario.network.ue_file), {}
+    paths = scenario.network.node_file, scenario.network.ue_file
+    found: dict[str, Any] = {}
     for key, path, points in zip(("nodes", "ues"), paths, read_positions(*paths)):
         found |= {} if points is None else _count(scenario, key, len(points), path)
     return found
@@ -100,8 +102,8 @@ def check_engine(scenario: Scenario, engine: str) -> None:
 def check_parts(scenario: Scenario) -> None:
     """Load the plug-ins and data that the roles will need. This runs the user's code."""
     settings = scenario.offloading
-    parts = [(name, "learners", ("act", "learn")) for name in scenario.grouping.learners if scenario.grouping.enabled]
-    parts += [(settings.policy, "policies", ("decide",))] * settings.enabled
+    parts = [(name, "learners", ["act", "learn"]) for name in scenario.grouping.learners if scenario.grouping.enabled]
+    parts += [(settings.policy, "policies", ["decide"])] * settings.enabled
     for name, kind, methods in parts:
         plugin = name not in LEARNERS + POLICIES and load_plugin(name, kind)
         if plugin and (lacking := [method for method in methods if not hasattr(plugin, method)]):

@@ -36,7 +36,7 @@ def versions() -> dict[str, Any]:
 
 
 class Writer:
-    """Files are written by a thread, in order, while the slots go on. The summary is last, so it never claims too much."""
+    """A thread writes the files in order while the slots go on. The summary is last, so it never claims too much."""
 
     def __init__(self, folder: Path, radio: Radio) -> None:
         self._folder, self._radio = folder, radio
@@ -62,7 +62,7 @@ class Writer:
                 self._saved[name] = data
 
     def commit(self, summary: dict[str, Any], curves: dict[str, Any], rounds: Rounds | None, running: bool) -> None:
-        """Write what was added, `summary.json`, and `overview.json`, from which the report and the live page are drawn."""
+        """Write what was added, then the overview and summary, from which the report and the live page are drawn."""
         layout, scenario = self._radio.layout, self._radio.scenario
         overview = {
             "running": running,
@@ -77,7 +77,10 @@ class Writer:
             "episodes_per_slot": rounds.total / scenario.offloading.rounds / scenario.slots if rounds else 0,
             "round_bytes": rounds.received if rounds else {},
         }
-        for name, data in (("overview", as_json(overview, None)), ("summary", as_json(summary | {"versions": versions()}))):
+        for name, data in (
+            ("overview", as_json(overview, None)),
+            ("summary", as_json(summary | {"versions": versions()})),
+        ):
             self._writes.append(partial(write_bytes, self._folder / f"{name}.json", data))
         self.wait()
         self._writing = self._thread.submit(_do_all, self._writes.copy())

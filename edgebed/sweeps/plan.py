@@ -122,7 +122,9 @@ def make_plan(
 
     known, points = set(all_keys(Scenario)), {}
     for values in product(*axes.values()):
-        columns, from_file, typed = {}, {}, dict(overrides)
+        columns: dict[str, Any] = {}
+        from_file: dict[str, Any] = {}
+        typed = dict(overrides)
         for key, value in zip(axes, values):
             # An axis that is no key holds cases: tables of keys that change together, each with an optional name.
             case = dict(flattened(value)) if key not in known and isinstance(value, dict) else {key: value}

@@ -15,7 +15,7 @@ from edgebed_core.files import write_bytes
 from edgebed_core.scenario.whole import find
 
 QUICK = {"slots": 100, "offloading.episodes": 15}
-OURS = ("fictitious", "courteous")
+LEARNER, OURS = "grouping.learner", ("fictitious", "courteous")
 
 
 def measure(published: Published, table: pd.DataFrame, where: dict[str, Any]) -> float:
@@ -40,13 +40,12 @@ def compare(name: str, published: Published, table: pd.DataFrame, quick: bool) -
             measure(published, table, published.against) if published.against else 1
         )
 
-    ours = figure(published.where)
-    holds = ours < published.value if published.holds_if == "below" else abs(ours - published.value) <= published.within
-    row = {"experiment": name, "claim": published.claim, "published": published.value, "edgebed": ours}
-    row |= {
-        learner: figure(published.where | {"method": learner}) if "method" in published.where else float("nan")
-        for learner in OURS
-    }
+    where = dict(flattened(published.where))
+    found = figure(where)
+    near = abs(found - published.value) <= published.within
+    holds = found < published.value if published.holds_if == "below" else near
+    row = {"experiment": name, "claim": published.claim, "published": published.value, "edgebed": found}
+    row |= {learner: figure(where | {LEARNER: learner}) if LEARNER in where else float("nan") for learner in OURS}
     verdict = "too short to say" if quick else "yes" if holds else "no"
     return row | {"reproduced": verdict, "why": published.why if verdict == "no" else ""}
 

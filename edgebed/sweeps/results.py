@@ -23,7 +23,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def write_results(plan: Plan, outcome_of: Callable[[Point, int], Any], out: Path, plots: bool) -> pd.DataFrame:
     """The table is saved before anything is drawn."""
-    rows, curves = [], []
+    rows: list[dict[str, Any]] = []
+    curves: list[dict[str, Any]] = []
     for point in plan.points:
         for seed in plan.seeds:
             outcome = outcome_of(point, seed)

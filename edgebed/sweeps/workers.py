@@ -53,7 +53,8 @@ class Worker:
     def perform(self, task: Task) -> list[Any]:
         if self._closed:
             return []
-        process = self._process = self._process or start_python(__name__, stdout=subprocess.PIPE)
+        self._process = self._process or start_python(__name__, stdout=subprocess.PIPE)
+        process: Any = self._process
         with suppress(BrokenPipeError, ValueError):
             print(json.dumps([sys.path, task]), file=process.stdin, flush=True)
             return json.loads(process.stdout.readline())

@@ -27,7 +27,7 @@ class Capabilities(Section):
     power_control: bool = True
     mobility: bool = False
     correlation: bool = False  # it honours channel.correlation
-    max_delay_slots: int = Field(0, ge=0, le=1000)  # how late a report can be
+    max_delay_slots: int = Field(default=0, ge=0, le=1000)  # how late a report can be
 
     def lack(self, scenario: Scenario) -> str | None:
         """What the scenario needs and the backend does not offer."""

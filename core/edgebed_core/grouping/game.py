@@ -9,7 +9,6 @@ from edgebed_core.arrays import ONE, Array
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.sections import Grouping
 
-
 FEW_ENTITIES = 32
 
 
@@ -116,14 +115,27 @@ class Game(Grouping):
         count = usable.sum(1)
         return np.minimum(count, self.sizes[0]), np.minimum(count, self.sizes[-1])
 
-    def illegal(self, level: Array, usable: Array) -> dict[str, Array]:
-        """For each rule, which entities break it with `level[entity, candidate, band]` (Eq. 1, 2, 32)."""
-        bands = np.count_nonzero(level, axis=2)
-        size = bands.sum(1)
-        fewest, most = self.size_range(usable)
-        return {
-            f"it spends more than the {self.power_levels} power levels": level.sum((1, 2)) > self.power_levels,
-            "it uses two bands of one node": (bands > 1).any(1),
-            "it uses a node that is not a candidate": ((bands > 0) & ~usable).any(1),
-            f"its number of nodes does not fit group_size {self.group_size}": (size < fewest) | (size > most),
-        }
+
+class Rules:
+    """What a legal action is, for entities with the candidates `usable[entity, candidate]` (Eq. 1, 2, 32)."""
+
+    def __init__(self, game: Game, usable: Array) -> None:
+        self._game, self._barred = game, ~usable
+        self._fewest, self._most = game.size_range(usable)
+        self.names = (
+            f"it spends more than the {game.power_levels} power levels",
+            "it uses two bands of one node, or a node that is not a candidate",
+            f"its number of nodes does not fit group_size {game.group_size}",
+        )
+
+    def broken(self, level: Array) -> Array:
+        """`[rule, entity]`, for `level[entity, candidate, band]`."""
+        bands = np.add.reduce(level != 0, 2)
+        size = np.add.reduce(bands, 1)
+        return np.array(
+            [
+                np.add.reduce(level, (1, 2)) > self._game.power_levels,
+                np.maximum.reduce(bands + self._barred, 1) > 1,
+                (size < self._fewest) | (size > self._most),
+            ]
+        )

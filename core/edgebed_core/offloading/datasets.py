@@ -58,7 +58,7 @@ def _read(path: Path) -> dict[str, Array]:
             given = {name.lower().removesuffix("_train"): file[name] for name in file.files}
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise BadInput(f"cannot read {path} as .npz: {error}") from None
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for part in ("", "_test") if {"x_test", "y_test"} & given.keys() else ("",):
         if not {f"x{part}", f"y{part}"} <= given.keys():
             raise BadInput(f"{path} needs arrays x{part} and y{part}; it has {', '.join(given) or 'none'}")

@@ -84,7 +84,7 @@ class Trainer:
         x, y = samples["x"], samples["y"]
         self.model.load_state_dict(load(weights or self.initial))
         self.model.train()
-        parameters = [each for each in self.model.parameters() if each.requires_grad]
+        parameters: list[torch.Tensor] = [each for each in self.model.parameters() if each.requires_grad]
         with one_thread(derive(self._seed, "train", client, step)):
             for _ in range(settings.epochs):
                 for batch in torch.randperm(len(y)).tensor_split(-(-len(y) // settings.batch_size)):

@@ -12,9 +12,9 @@ from pydantic import Field, PlainValidator
 
 from edgebed_core.arrays import Array
 
-Floats = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype="<f8"))]
-Ints = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype="<i8"))]
-Levels = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype="u1"))]
+Floats = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype=np.dtype("<f8")))]
+Ints = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype=np.dtype("<i8")))]
+Levels = Annotated[Array, PlainValidator(partial(np.frombuffer, dtype=np.dtype("u1")))]
 Index = Annotated[int, Field(ge=0, lt=2**63)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Name = Annotated[str, Field(max_length=32)]

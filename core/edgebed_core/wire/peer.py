@@ -16,114 +16,118 @@ from edgebed_core.wire.messages import Failure, Hello, Here, Part, Stop, Welcome
 from edgebed_core.wire.transport import Connection
 
 Handler = Callable[[Any], Any]
-DISCONNECTED_S = 8.0
+WAIT_S = 0.25
+DISCONNECTED_S = 6.0
+_OF_THE_WIRE = frozenset((Here, Part, Stop, Welcome))
 
 
 class Peer:
     def __init__(self, name: str, endpoint: str, keys: Path | None = None, join_s: float = 120.0) -> None:
         self._name, self._endpoint = name, endpoint
-        self._connection = Connection(endpoint, 0.2, key=keys and keys / f"{name}.key_secret")
+        self._connection = Connection(endpoint, WAIT_S, key=keys and keys / f"{name}.key_secret")
         self._hello = Hello(name, secrets.randbits(63), 0)
-        self._beat_s, self._patience_s = 0.0, join_s
-        self._sent = self._heard = monotonic()
-        self._failures = 0
-        # The socket passes between this thread and the heartbeat's, which shows that a slow role is alive.
-        self._lock = threading.Lock()
+        self._patience_s = join_s
+        self._unreachable_since: float | None = None
+        self._parts = codec.Assembler()
+        # The main thread holds the socket, but lends it to the heartbeat while the logic is at work.
+        # So a slow role is heard from, and a frozen one is not.
+        self._socket_lock = threading.Lock()
         self._done = threading.Event()
 
     def serve(self, build: Callable[[str], Handler]) -> None:
         """Join, make the role's logic with `build(settings)`, and answer with it until told to stop."""
+        self._socket_lock.acquire()
         try:
-            welcome = self._next()
-            while type(welcome) not in (Welcome, Stop):
-                welcome = self._next()
-            if type(welcome) is Welcome:
-                self._hello = self._hello._replace(run=welcome.run)
-                self._beat_s, self._patience_s = welcome.beat_s, welcome.patience_s
-                threading.Thread(target=self._beat_while_busy, daemon=True).start()
-            stop = self._answer(build, welcome.settings) if type(welcome) is Welcome else welcome
+            stop = self._answer(build)
+        except Exception as error:
+            reason = str(error) if isinstance(error, RunFailed | BadInput) else f"{self._name}: {describe(error)}"
+            if not isinstance(error, _ChannelLost):
+                self._connection.send(codec.encode(Failure(reason[:2000])))
+            raise RunFailed(reason) from error
         finally:
             self._done.set()
-            with self._lock:
-                self._connection.close()
+            self._connection.close()
         if stop.kill:
             os.kill(os.getpid(), signal.SIGKILL)
             os._exit(128 + signal.SIGKILL)  # a container's first process cannot signal itself
         if stop.reason:
             raise RunFailed(f"{self._name}: {stop.reason}")
 
-    def _answer(self, build: Callable[[str], Handler], settings: str) -> Stop:
-        handle = self._guarded(build, settings)
-        with self._lock:
-            self._send(codec.encode(Here()), wait=True)
-        while type(message := self._next()) is not Stop:
-            if type(message) is not Welcome and (reply := self._guarded(handle, message)) is not None:
-                with self._lock:
-                    for frame in codec.frames(reply):
-                        self._send(frame, wait=True)
-        return message
+    def _answer(self, build: Callable[[str], Handler]) -> Stop:
+        # A process wakes with cold caches, where every call counts, so the usual path is kept flat.
+        receive, send, decode, frames = self._connection.receive, self._connection.send, codec.decode, codec.frames
+        lend, take_back = self._socket_lock.release, self._socket_lock.acquire
 
-    def _guarded(self, call: Callable[[Any], Any], argument: Any) -> Any:
-        try:
-            return call(argument)
-        except Exception as error:
-            reason = str(error) if isinstance(error, RunFailed | BadInput) else f"{self._name}: {describe(error)}"
-            with self._lock:
-                self._send(codec.encode(Failure(reason[:2000])), wait=True)
-            raise RunFailed(reason) from error
+        handle: Handler
 
-    def _next(self) -> Any:
-        """The next message that needs the role's attention."""
-        parts = None
-        with self._lock:
-            while True:
-                self._beat()
-                frame = self._connection.receive()
-                if frame is None:
-                    if problem := self._channel_lost() or self._channel_silent():
-                        raise RunFailed(f"{self._name}: {problem}")
-                    continue
-                self._heard = monotonic()
-                try:
-                    message = codec.decode(frame)
-                    if type(message) is Part:
-                        parts = parts or codec.Assembler()
-                        message = parts.add(message)
-                except codec.Malformed as error:
-                    raise RunFailed(f"{self._name}: the channel's message is unreadable ({error})") from None
-                if message is not None and type(message) is not Here:
+        def start(welcome: Welcome) -> Here:
+            nonlocal handle
+            handle = build(welcome.settings)
+            return Here()
+
+        handle = start
+        self._beat(wait=True)
+        while True:
+            message = decode(receive() or self._wait())
+            if type(message) in _OF_THE_WIRE:
+                if type(message) is Stop:
                     return message
+                if (message := self._attend(message)) is None:
+                    continue
+            lend()
+            try:
+                reply = handle(message)
+            finally:
+                take_back()
+            if reply is not None:
+                for frame in frames(reply):
+                    send(frame)
 
-    def _send(self, frame: bytes, wait: bool) -> None:
-        if self._connection.send(frame, wait):
-            self._sent, self._failures = monotonic(), 0
-        else:
-            self._failures += 1
-
-    def _beat(self) -> None:
-        if monotonic() - self._sent >= self._beat_s:
-            self._send(codec.encode(self._hello), wait=not self._hello.run)
-
-    def _channel_lost(self) -> str | None:
-        if self._hello.run and self._failures > 2 and monotonic() - self._sent > DISCONNECTED_S:
-            return "the channel is gone"
+    def _attend(self, message: Here | Part | Welcome) -> Any:
+        """Deal with the wire's own messages. Returns one that is for the logic, if that is what came."""
+        if isinstance(message, Here):
+            self._beat()
+        elif isinstance(message, Part):
+            whole = self._parts.add(message)
+            return self._attend(whole) if type(whole) is Welcome else whole
+        elif not self._hello.run:
+            self._hello, self._patience_s = self._hello._replace(run=message.run), message.patience_s
+            threading.Thread(target=self._beat_while_busy, args=[message.beat_s], daemon=True).start()
+            return message
         return None
 
-    def _channel_silent(self) -> str | None:
-        if monotonic() - self._heard < self._patience_s:
-            return None
-        if self._hello.run:
-            return f"the channel has been silent for {self._patience_s:g} s"
-        return f"no channel admitted it at {self._endpoint} in {self._patience_s:g} s; check the address and the keys"
+    def _wait(self) -> bytes:
+        """Nothing came for a moment. Wait on, and keep calling in case the channel has lost track of us."""
+        began = monotonic()
+        while not (frame := self._connection.receive()):
+            if lost := self._beat():
+                raise _ChannelLost(lost)
+            if monotonic() - began > self._patience_s:
+                if self._hello.run:
+                    raise _ChannelLost(f"{self._name}: the channel has been silent for {self._patience_s:g} s")
+                raise _ChannelLost(
+                    f"{self._name}: no channel admitted it at {self._endpoint} within {self._patience_s:g} s; "
+                    "check the address and the keys"
+                )
+        return frame
 
-    def _beat_while_busy(self) -> None:
-        while not self._done.wait(self._beat_s):
-            if self._lock.acquire(blocking=False):
-                try:
-                    if not self._done.is_set():
-                        self._beat()
-                        if problem := self._channel_lost():  # the logic may never return to notice
-                            print(f"edgebed: {self._name}: {problem}", file=sys.stderr, flush=True)
-                            os._exit(1)
-                finally:
-                    self._lock.release()
+    def _beat(self, wait: bool = False) -> str | None:
+        """Say hello. Returns the bad news, once the channel has been out of reach for long."""
+        if self._connection.send(codec.encode(self._hello), wait) or not self._hello.run:
+            self._unreachable_since = None
+            return None
+        self._unreachable_since = self._unreachable_since or monotonic()
+        return f"{self._name}: the channel is gone" if monotonic() - self._unreachable_since > DISCONNECTED_S else None
+
+    def _beat_while_busy(self, beat_s: float) -> None:
+        while not self._done.wait(beat_s):
+            if self._socket_lock.acquire(blocking=False):
+                lost = self._beat()
+                self._socket_lock.release()
+                if lost:  # the logic may never return to notice
+                    print(f"edgebed: {lost}", file=sys.stderr, flush=True)
+                    os._exit(1)
+
+
+class _ChannelLost(RunFailed):
+    pass

@@ -14,7 +14,7 @@ from edgebed_core.wire.codec import MAX_FRAME_BYTES
 
 # Plain ints: enum arithmetic costs more than the call.
 _NOW, _MORE_NOW = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
-_send = zmq.backend.Socket.send
+_send, _receive = zmq.backend.Socket.send, zmq.backend.Socket.recv
 _DOMAIN = "edgebed"
 LIBZMQ_VERSION = zmq.zmq_version()
 
@@ -92,7 +92,7 @@ class Connection(_Socket):
 
     def receive(self) -> bytes | None:
         try:
-            return self._socket.recv()
+            return _receive(self._socket)
         except zmq.Again:
             return None
 
@@ -144,16 +144,16 @@ class Listener(_Socket):
 
     def receive(self, wait: bool = True) -> tuple[bytes, bytes, str | None] | None:
         """The sender's route, its frame and its authenticated name; None if nothing came in time."""
-        receive = self._socket.recv
+        socket = self._socket
         try:
-            route = receive(0 if wait else _NOW)
+            route = _receive(socket, 0 if wait else _NOW)
         except zmq.Again:
             return None
-        frame = receive(0, False)
-        name = self._names.get(str(frame.get("User-Id"))) if self._names else None  # type: ignore[arg-type]
+        frame = _receive(socket, 0, False)
+        name = self._names.get(str(frame.get("User-Id"))) if self._names else None
         data = frame.bytes
         while frame.more:  # a message is one frame, so this is no message
-            frame, data = receive(0, False), b""
+            frame, data = _receive(socket, 0, False), b""
         return route, data, name
 
     def ready(self, within_s: float) -> bool:

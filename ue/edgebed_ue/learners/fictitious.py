@@ -79,7 +79,9 @@ class Fictitious(Learner):
 
     def act(self, slot: int) -> Array:
         persistence = np.maximum(2 * self._moments[0] / (self._moments[1] + 1e-300), 0)
-        rows = (self._due | (self._draws.next() < self.RESPONDING + (1 - self.RESPONDING) * persistence**2)).nonzero()[0]
+        rows = (self._due | (self._draws.next() < self.RESPONDING + (1 - self.RESPONDING) * persistence**2)).nonzero()[
+            0
+        ]
         if len(rows):
             trust = TRUST * persistence[rows] ** (slot - self._latest[rows])
             forecast = self._mean[..., rows] + trust * self._deviation[..., rows]

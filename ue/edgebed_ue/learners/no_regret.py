@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,41 @@ def sample(weight: Array, draw: Array) -> tuple[Array, Array]:
     return above.argmax(0), above[-1]
 
 
+class Dice:
+    """For each slot: who explores, who responds, and a uniform draw with which to pick a strategy.
+
+    These depend on nothing learned, so they are worked out a block ahead. A UE's clock runs only
+    while it is in the network.
+    """
+
+    def __init__(self, game: Game, streams: Sequence[np.random.Generator]) -> None:
+        self._game, self._draws = game, Draws(streams, (2,))
+        self._block = np.zeros((0, len(streams), 2))
+        self._age, self._present = np.zeros(len(streams)), np.ones(len(streams), bool)
+        self._rolls: list[tuple[bool, Array, Array, Array]] = []  # the next is last
+
+    def set_present(self, present: Array) -> None:
+        if (present != self._present).any():
+            self._age -= len(self._rolls) * self._present
+            self._present = present
+            self._roll(self._block[len(self._block) - len(self._rolls) :])
+
+    def _roll(self, block: Array) -> None:
+        game, self._block = self._game, block
+        ages = self._age + np.arange(1, len(block) + 1)[:, None] * self._present
+        self._age += len(block) * self._present
+        exploring = game.exploration_scale * np.maximum(ages, 1) ** (-1 / game.exploration_players)
+        mode, draw = np.moveaxis(block, 2, 0).copy()
+        explore, respond = mode < exploring, mode >= exploring + (1 - exploring) * game.inertia
+        self._rolls = list(zip(explore.any(1).tolist(), explore, respond, draw))[::-1]
+
+    def next(self) -> tuple[bool, Array, Array, Array]:
+        """The first item says whether anyone explores."""
+        if not self._rolls:
+            self._roll(self._draws.block())
+        return self._rolls.pop()
+
+
 class BetterResponse(Learner):
     """Algorithm 2: explore, stay by inertia, or move to a strategy whose learned utility is higher."""
 
@@ -35,11 +69,9 @@ class BetterResponse(Learner):
         self._cell = self.entities  # of each entity's strategy, in the flattened tables
         self._legal: Array | None = None  # None: everything listed
         self._adrift: Array | None = None  # entities whose strategy has lost a node
-        self._absent: Array | None = None
-        self._age: Array | float = 0.0
         self._offset, self._exponent = np.array(game.learning_offset), np.array(-game.learning_exponent)
         self._count = np.array(len(seeds))
-        self._draws = Draws(self.streams, (2,))
+        self._dice = Dice(game, self.streams)
         self._set_aside: dict[int, dict[Links, tuple[float, float]]] = defaultdict(dict)
 
     def learn(self, seen: Observation) -> None:
@@ -67,18 +99,12 @@ class BetterResponse(Learner):
 
     def act(self, slot: int, free: Array | None = None) -> Array:
         """Entities that are not `free` repeat their strategy."""
-        game, strategy = self.game, self.strategy
-        self._age = self._age + (1.0 if self._absent is None else np.where(self._absent, 1e-9, 1.0))
-        exploring = game.exploration_scale * self._age ** (-1 / game.exploration_players)
-        draws = self._draws.next()
-        mode, draw = draws[:, 0], draws[:, 1]
-        explore, move = mode < exploring, mode >= exploring + (1 - exploring) * game.inertia
+        strategy = self.strategy
+        anyone_explores, explore, move, draw = self._dice.next()
         if free is not None:
-            explore &= free
-            move &= free
+            explore, move = explore & free, move & free
         if self._adrift is not None:
-            explore |= self._adrift
-            self._adrift = None
+            anyone_explores, explore, self._adrift = True, explore | self._adrift, None
 
         better = self.better()
         if self._legal is not None:
@@ -86,7 +112,7 @@ class BetterResponse(Learner):
         if better.item(better.argmax()):  # a UE alone in its process often has nothing better
             chosen, able = sample(self.weights(better), draw)
             np.putmask(strategy, move & able, chosen)
-        if explore.item(explore.argmax()):
+        if anyone_explores:
             uniform = draw * len(better) if self._legal is None else sample(self._legal.astype(float), draw)[0]
             np.putmask(strategy, explore, uniform.astype(np.intp))
         self._cell = strategy * self._count + self.entities
@@ -95,15 +121,15 @@ class BetterResponse(Learner):
     def rescan(self, scan: Scan) -> Array:
         before = self.node
         changed = super().rescan(scan)
-        legal = self.listing.legal(self.usable)
+        legal: Array = self.listing.legal(self.usable)
         self._legal = None if legal.all() else legal
         if grown := len(legal) - len(self.value):
             self.value, self.plays = (np.pad(table, ((0, grown), (0, 0))) for table in (self.value, self.plays))
         for entity in np.flatnonzero(changed.any(1)).tolist():
             self._carry_over(entity, before[entity], changed[entity])
-        self._adrift = (self.listing.uses[self.strategy] & changed).any(1) | ~legal[self.strategy, self.entities]
-        absent: Any = ~self.usable.any(1)
-        self._absent = absent if absent.any() else None
+        lost_a_node: Array = (self.listing.uses[self.strategy] & changed).max(1)
+        self._adrift = lost_a_node | ~legal[self.strategy, self.entities]
+        self._dice.set_present(self.usable.max(1))
         return changed
 
     def _carry_over(self, entity: int, before: Array, changed: Array) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.errors import RunFailed, describe
-from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.plugins import load_plugin
+from edgebed_core.wire.messages import Scan
 from edgebed_ue.learners.base import Learner, Observation
 
 Link = tuple[int, int]  # (node, band)
@@ -39,6 +40,10 @@ class PluginLearner(Learner):
             return function(*arguments)
         except (Exception, SystemExit) as error:
             raise RunFailed(f"ue-{self.ues[entity]}, slot {self._slot}: {describe(error)}") from error
+
+    def rescan(self, scan: Scan) -> Array:
+        self._rules = Rules(self.game, scan.node >= 0)
+        return super().rescan(scan)
 
     def learn(self, seen: Observation) -> None:
         entities = self.entities[seen.rows].tolist()
@@ -68,9 +73,8 @@ class PluginLearner(Learner):
                 )
                 if problem := self._fill(level[entity], nodes, actions[entity]):
                     raise self._illegal(entity, actions[entity], problem)
-        for rule, broken in self.game.illegal(level, self.usable).items():
-            for entity in np.flatnonzero(broken).tolist():
-                raise self._illegal(entity, actions[entity], rule)
+        for rule, entity in np.argwhere(self._rules.broken(level)).tolist():
+            raise self._illegal(entity, actions[entity], self._rules.names[rule])
         return level.astype(np.uint8)
 
     def _fill(self, level: Array, nodes: list[int], action: Any) -> str | None:
