@@ -1,4 +1,4 @@
-"""A radio as a separate program, which imports nothing of edgebed. Like a real one, it reports late and has no true gains.
+"""A radio as a separate program, without edgebed. Like a real one, it reports late and has no true gains.
 
 python examples/remote_radio.py tcp://127.0.0.1:5800 &
 edgebed run paper-grouping --set channel.backend=remote --set channel.endpoint=tcp://127.0.0.1:5800

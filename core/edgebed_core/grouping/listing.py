@@ -35,7 +35,7 @@ class Listing:
             self.level = np.concatenate([self.level, block.reshape(-1, game.candidates, game.bands)])
 
         flat = self.level.reshape(len(self), -1).astype(np.intp)
-        self.uses = self.level.any(2)
+        self.uses: Array = self.level.max(2) > 0
         self.size = self.uses.sum(1)
         self.top_level = int(flat.max())
         link = np.argsort(flat == 0, axis=1, kind="stable")[:, : game.sizes[-1]]
@@ -67,4 +67,4 @@ class Listing:
 
     def index(self, level: Array) -> Array:
         """The row of each legal `level[entity, candidate, band]`."""
-        return self._by_code[self._codes.searchsorted(level.reshape(len(level), -1) @ self._weights)]
+        return self._by_code[self._codes.searchsorted(level.reshape(-1, len(self._weights)) @ self._weights)]

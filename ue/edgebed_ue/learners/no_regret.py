@@ -121,7 +121,7 @@ class BetterResponse(Learner):
     def rescan(self, scan: Scan) -> Array:
         before = self.node
         changed = super().rescan(scan)
-        legal: Array = self.listing.legal(self.usable)
+        legal = self.listing.legal(self.usable)
         self._legal = None if legal.all() else legal
         if grown := len(legal) - len(self.value):
             self.value, self.plays = (np.pad(table, ((0, grown), (0, 0))) for table in (self.value, self.plays))

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from edgebed import BadInput
+from support import GROUPING
+
+TRACE = {"channel.backend": "trace", "channel.trace_file": "trace.csv", "offloading.enabled": False}
+
+
+@pytest.fixture
+def gains_db(run):
+    def gains_db(text, settings=()):
+        Path("trace.csv").write_text(text, encoding="utf-8")
+        links = run(TRACE | {"grouping.group_size": 1, **dict(settings)}).links
+        return 10 * np.log10(links.pivot(index="slot", columns="node", values="gain")).round(9)
+
+    return gains_db
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,ue,node,gain_db\n0,0,0,-80\n0,0,1,-90.5\n0.7,0,0,-82\n1.5,0,1,-91\n",
+        "\ufeffWalk\n\nTime (s);UE;Node;Gain (dB)\n11,5;1;2;-91\n10;1;1;-80\n;;;\n10,7;1;1;-82\n10;1;2;-90,5\n",
+        "timestamp,tx,rx,path_loss_db\n2024-05-01 09:00:00,a,n9,80\n2024-05-01 09:00:00,A,n10,90.5\n"
+        "2024-05-01 09:00:00.7,a,n9,82\n2024-05-01 09:00:01.5,a,n10,91\n",
+    ],
+)
+def test_each_sample_holds_until_the_next(gains_db, text):
+    assert gains_db(text).to_numpy() == pytest.approx(np.array([[-80, -90.5], [-80, -90.5], [-82, -90.5], [-82, -91]]))
+
+
+def test_a_gap_is_unknown_and_never_0_db(gains_db):
+    rows = [(t, 0, n, "" if (t, n) == (2, 1) else -80) for t in range(20) for n in (0, 1) if n or not 5 < t < 15]
+    found = gains_db(pd.DataFrame(rows, columns=["time", "ue", "node", "gain_db"]).to_csv(index=False))
+    assert found.max().max() == pytest.approx(-80)
+    assert found[1].isna().to_numpy().nonzero()[0].tolist() == [4, 5]
+    assert found[0][:17].notna().all() and found[0][17:30].isna().all()
+
+
+def test_fast_fading_goes_on_top(gains_db):
+    found = gains_db("time,ue,node,gain_db\n0,0,0,-80\n2000,0,0,-80\n", {"channel.trace_fading": True})[0]
+    gain = 10 ** (found / 10 + 8)
+    assert (gain.mean(), gain.std()) == pytest.approx((1, 1), rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "cause"),
+    [
+        ("time,ue,node,gain_db\n0,0,0,-80\n0,0,0,-70\n", {}, "line 3: an earlier row"),
+        ("time,ue,node,gain\n0,0,0,1e-8\n", {}, "could be linear"),
+        ("time,ue,node,gain_db\n0,0,0,-80\n1,0,0,-80\n", {"slots": 500}, "covers only 3"),
+        ("time,ue,node,gain_db\n0,0,0,-80\n", {"network.speed_mps": 1}, "cannot move UEs"),
+    ],
+)
+def test_a_bad_trace_is_refused(gains_db, text, settings, cause):
+    with pytest.raises(BadInput, match=cause):
+        gains_db(text, settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"channel.bands": 2, "grouping.learner": "courteous", "feedback.delay": "exponential"},
+        {
+            "network.speed_mps": 20,
+            "network.nodes": 12,
+            "network.mean_present_slots": 30,
+            "network.mean_absent_slots": 9,
+        },
+        {"network.area_m": 4000, "grouping.sensitivity_dbm": -110},
+    ],
+)
+def test_a_runs_own_links_replay_to_the_same_results(run, settings):
+    first = run(GROUPING | settings)
+    again = run(GROUPING | settings | TRACE | {"channel.trace_file": first.path / "links.parquet"})
+    pd.testing.assert_frame_equal(again.slots, first.slots, check_exact=True)
+    pd.testing.assert_frame_equal(again.links, first.links, check_exact=True)

@@ -1,0 +1,46 @@
+"""Delayed and lost feedback, and the nodes' queues."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgebed_core.settings import QueueSettings
+from edgebed_core.wire.messages import Work
+from edgebed_node.queues import Queues
+from support import GROUPING
+
+
+@given(st.lists(st.lists(st.floats(1, 400), max_size=3), min_size=1, max_size=20), st.integers(0, 4))
+def test_a_queue_follows_lindleys_recursion(arrivals, max_slots):
+    queues, backlog = Queues(QueueSettings(cycles_per_bit=2, slot_bits=100, max_slots=max_slots), 1), 0
+    for slot, bits in enumerate(arrivals):
+        answer = queues.serve(Work(slot, slot, np.arange(len(bits)), np.zeros(len(bits), int), np.array(bits)))
+        held = min(backlog + sum(bits), 100 * (max_slots + 1))
+        backlog = max(held - 100, 0)
+        assert answer.cycles.sum() == pytest.approx(2 * min(held, 100))
+        assert answer.queues[0, 3] == pytest.approx(backlog, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "faults", [[], [{"kind": "kill", "role": f"node-{n}", "slot": 20, "slots": 5} for n in range(4)]]
+)
+def test_bits_sent_are_computed_queued_or_dropped(run, faults):
+    done = run(GROUPING | {"feedback.delay": "capacity", "feedback.capacity_hz": 2e8, "faults": faults})
+    figures = done.summary["grouping"]
+    parts = [figures[f"{kind}_bits"] for kind in ("computed", "queued", "dropped")]
+    assert min(parts) > 0
+    assert sum(parts) == pytest.approx(0.3 * done.links.rate_bps.sum()) == figures["sent_bits"]
+    assert done.slots.cycles.sum() == pytest.approx(1900 * figures["computed_bits"])
+    assert done.nodes.queued_bits.max() <= 10 * 2e8 * 0.5 / 1900 * (1 + 1e-9)
+
+
+def test_sampled_delay_reorders_and_loss_loses(run):
+    settings = {"slots": 2000, "feedback.delay": "exponential", "feedback.loss": 0.25, "grouping.learner": "random"}
+    feedback = run(GROUPING | settings).table("messages/feedback")
+    delay = feedback.slot - feedback.for_slot - 1
+    assert (delay.min(), delay.max()) == (0, 10)
+    assert delay.mean() == pytest.approx(sum(np.exp(-(k - 0.5) / 3) for k in range(1, 11)), rel=0.04)
+    assert len(feedback) == pytest.approx(0.75 * 8000, rel=0.03)
+    assert not feedback.query("ue == 0").for_slot.is_monotonic_increasing
+    assert not feedback.duplicated(["ue", "for_slot"]).any()

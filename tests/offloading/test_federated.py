@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load, save
+
+from edgebed import BadInput, Scenario
+from edgebed.engines.inline_rounds import InlineRounds
+from edgebed_channel.radios import open_radio
+from edgebed_channel.rounds import Rounds
+from edgebed_core.offloading.datasets import load_dataset
+from edgebed_core.offloading.training import Shard
+from edgebed_core.settings import training_settings
+from edgebed_core.wire.codec import encode
+from edgebed_core.wire.messages import Job, Serve
+from edgebed_node.federation import Federation
+from support import assert_same_tables, plugin
+
+
+def weights(done):
+    return (done.path / "model.safetensors").read_bytes()
+
+
+def test_it_learns_the_digits_and_times_each_policy(run):
+    figures = run(scenario="federated").summary["federated"]
+    assert figures["accuracy"] >= 0.95
+    times = figures["time_to_90_s"]
+    assert times["exact"] == min(times.values()) < times["local-only"]
+
+
+def test_the_model_is_the_same_whoever_trains(run):
+    short = {"offloading.rounds": 3, "federated.split": "skewed"}
+    runs = [run(short | {"offloading.policy": name}, "federated") for name in ("local-only", "offload-only", "random")]
+    assert [each.rounds.offloaded.nunique() for each in runs] == [1, 1, 2]
+    assert len(set(map(weights, runs))) == 1
+
+
+def test_a_large_shard_and_model_cross_the_wire(run):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=2600)
+    np.savez("own.npz", x=rng.normal(size=(2600, 300)) + y[:, None] / 5, y=y)
+    federated = {"data_file": "own.npz", "model": plugin("wide_model"), "epochs": 1, "learning_rate": 0.02}
+    settings = {"federated": federated, "offloading": {"clients": 2, "rounds": 3, "policy": "random"}}
+    inline, processes = (run(settings, "federated", engine) for engine in ("inline", "processes"))
+    assert inline.rounds.offloaded.nunique() == 2
+    assert len(weights(inline)) > 2**20 and weights(inline) == weights(processes)
+    assert_same_tables(inline, processes)
+    local = inline.rounds.query("client == 0 and not offloaded").delay_s
+    assert local.to_numpy() == pytest.approx(6 * 304_003 * 1040 / 1.6e7)
+
+
+def test_a_shard_reaches_the_server_alone_and_only_by_offloading():
+    scenario = Scenario.load("federated", {"offloading.rounds": 3, "offloading.policy": "random"})
+    shards = [Shard(training_settings(scenario), client).packed for client in range(5)]
+    rounds, carried = Rounds(scenario, open_radio(scenario, [1]).uplink_bps), set()
+    roles = InlineRounds(scenario).start(rounds.play())
+    while roles.asked is not None:
+        for name, message in roles.asked.items():
+            for client in (client for client, shard in enumerate(shards) if shard in encode(message)):
+                assert (name, type(message)) == (scenario.macro, Serve)
+                carried.add((message.step, client))
+        roles.step()
+    assert carried == {(row.round, row.client) for row in rounds.rows if row.offloaded} != set()
+
+
+def test_averaging_weighs_by_samples_and_leaves_out_what_is_unusable():
+    federation = Federation(training_settings(Scenario.load("federated")))
+    start = federation.next_model(b"", [], 0)[0]
+
+    def job(client, samples, value):
+        return Job(client, 0, 0, 1, samples, save({k: torch.full_like(v, value) for k, v in load(start).items()}))
+
+    jobs = [job(0, 1, 2.0), job(1, 3, 6.0), job(2, 9, float("nan")), job(3, 0, 1.0), Job(4, 0, 0, 1, 5, b"junk")]
+    averaged, _, rejected = federation.next_model(start, jobs, 0)
+    assert all((tensor == 5).all() for tensor in load(averaged).values())
+    assert rejected == ((2, "non-finite update"), (3, "empty shard"), (4, "unreadable update"))
+    assert federation.next_model(start, jobs[2:], 0)[0] == start
+
+
+def test_an_empty_shard_is_reported(run):
+    np.savez("few.npz", x=np.eye(5), y=np.arange(5) % 2)
+    rejected = run({"federated.data_file": "few.npz", "offloading.rounds": 1}, "federated").summary["federated"][
+        "rejected"
+    ]
+    assert rejected == [{"round": 0, "client": 4, "reason": "empty shard"}]
+
+
+def test_a_skewed_split_is_skewed():
+    def commonest_share(split):
+        data = load_dataset(training_settings(Scenario.load("federated", {"federated.split": split})))
+        return np.mean([np.bincount(data.y[data.owner == at]).max() / (data.owner == at).sum() for at in range(5)])
+
+    assert commonest_share("even") < 0.15 < 0.2 < commonest_share("skewed")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"a": np.eye(3)}, "needs arrays x and y"),
+        ({"x": np.eye(3), "y": np.arange(2)}, "each row needs one"),
+        ({"x": np.eye(3), "y": [0.5, 1, 2]}, "whole numbers"),
+        ({"x": np.array([{}, {}], object), "y": [0, 1]}, "cannot read"),
+    ],
+)
+def test_bad_data_is_refused(run, arrays, cause):
+    np.savez("bad.npz", **arrays)
+    with pytest.raises(BadInput, match=cause):
+        run({"federated.data_file": "bad.npz"}, "federated")

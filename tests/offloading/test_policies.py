@@ -1,0 +1,100 @@
+"""What the policies reach, and the budgets that none may break."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgebed import RunFailed, Scenario
+from edgebed.engines.inline_rounds import InlineRounds
+from edgebed_channel.radios import open_radio
+from edgebed_channel.rounds import Rounds
+from edgebed_controller.dqn.network import QNetwork
+from edgebed_core.scenario.base import POLICIES
+from support import EXAMPLES, plugin
+
+
+def test_the_dqn_finds_the_optimum_of_the_papers_case(run):
+    done = run(scenario="paper-offloading")
+    figures = done.summary["offloading"]
+    assert figures["baselines_s"]["local-only"] == pytest.approx(200)
+    assert figures["baselines_s"]["offload-only"] == pytest.approx(104.22, abs=0.005)
+    assert figures["optimum_s"] == pytest.approx(66.67, abs=0.005)
+    assert figures["delay_s"] == pytest.approx(66.67, rel=0.01)
+    assert done.rounds.query("phase == 'eval'").groupby("client").offloaded.all().tolist() == [True, True, False]
+
+
+def test_the_shared_dqn_saves_batteries_for_when_they_count(run):
+    figures = run({"seed": 31}, "battery-3").summary["offloading"]
+    assert figures["delay_s"] < min(figures["baselines_s"]["exact"], 1.02 * figures["optimum_s"])
+
+
+@pytest.mark.parametrize("policy", [*POLICIES, f"{EXAMPLES}/policy.py:Thrifty"])
+@settings(max_examples=12)
+@given(
+    st.fixed_dictionaries(
+        {
+            "clients": st.integers(1, 8),
+            "bandwidth_units": st.integers(1, 9),
+            "cpu_units": st.integers(1, 9),
+            "objective": st.sampled_from(["max", "sum"]),
+            "battery_j": st.lists(st.floats(1, 5e5), min_size=1, max_size=3),
+            "deadline_s": st.none() | st.floats(20, 300),
+            "offline_probability": st.sampled_from([0, 0.4]),
+            "straggle_probability": st.sampled_from([0, 0.4]),
+        }
+    )
+)
+def test_no_budget_is_ever_broken(policy, offloading):
+    short = {"policy": policy, "rounds": 6, "episodes": 3, "eval_episodes": 1, "batch_size": 4}
+    scenario = Scenario(grouping={"enabled": False}, offloading=offloading | short)
+    rounds = Rounds(scenario, open_radio(scenario, [1]).uplink_bps)
+    roles = InlineRounds(scenario).start(rounds.play())
+    while roles.asked is not None:
+        roles.step()
+    rows = pd.DataFrame(rounds.rows).astype({"delay_s": float, "battery_j": float})
+    totals = rows.groupby(["phase", "episode", "round"])[["bandwidth_units", "cpu_units"]].sum().max()
+    assert totals.bandwidth_units <= offloading["bandwidth_units"] and totals.cpu_units <= offloading["cpu_units"]
+    spent = rows.groupby(["phase", "episode", "client"]).energy_j.cumsum()
+    left = np.resize(offloading["battery_j"], offloading["clients"])[rows.client] - spent
+    assert (left > -1e-6).all()
+    assert rows.battery_j.fillna(left).to_numpy() == pytest.approx(left.to_numpy(), abs=1e-6)
+    assert not (rows.delay_s > (offloading["deadline_s"] or 2000)).any()
+
+
+def test_sitting_out_is_counted_and_never_helps(run):
+    figures = run({"offloading": {"policy": "local-only", "battery_j": 1}}, "paper-offloading").summary["offloading"]
+    assert (figures["sat_out"], figures["delay_s"]) == (90, 2000)
+
+
+def test_a_round_goes_on_without_a_straggler(run):
+    late = {"policy": "local-only", "straggle_probability": 0.5, "deadline_s": 300}
+    rounds = run({"offloading": late}, "paper-offloading").rounds.query("client == 0")
+    assert set(zip(rounds.outcome, rounds.delay_s)) == {("done", 200), ("late", 300)}
+
+
+def test_an_illegal_decision_is_named(run):
+    with pytest.raises(RunFailed, match=r"controller, episode 0, round 0: .*24 of 8 bandwidth units"):
+        run({"offloading.policy": plugin("Greedy")}, "paper-offloading")
+
+
+def test_the_written_out_update_equals_autograd_and_adam():
+    rng = np.random.default_rng(0)
+    network = QNetwork(7, 5, 16, rng)
+    flat = network.weights.clone().requires_grad_()
+    adam = torch.optim.Adam([flat], 1e-2)
+    for _ in range(20):
+        x, y = (rng.normal(size=(16, width)).astype(np.float32) for width in (7, 5))
+        network.batch.input[:] = x
+        network.error[:] = 2 * (network.batch() - y) / y.size
+        network.descend(1e-2)
+        value = torch.from_numpy(x)
+        for at, (weight, bias) in enumerate(network.layers(flat)):
+            value = (value.relu() if at else value) @ weight + bias
+        adam.zero_grad()
+        torch.nn.functional.mse_loss(value, torch.from_numpy(y)).backward()
+        adam.step()
+    assert [tuple(weight.shape) for weight, _ in network.layers(flat)] == [(7, 32), (32, 64), (64, 5)]
+    torch.testing.assert_close(network.weights, flat.detach(), rtol=1e-3, atol=1e-4)

@@ -1,0 +1,109 @@
+"""Plug-ins that misbehave in one way each, and a few that behave."""
+
+import os
+import random
+import time
+from pathlib import Path
+
+import numpy as np
+
+import edgebed
+
+
+class Steady:
+    def __init__(self, game, rng):
+        self.game, self.rng = game, rng
+
+    def act(self, slot, candidates):
+        return self.pick(candidates, 0)
+
+    def pick(self, candidates, shift):
+        nodes = list(candidates)
+        return {nodes[(shift + at) % len(nodes)]: 1 for at in range(min(len(nodes), self.game.sizes[0]))}
+
+    def learn(self, feedback):
+        pass
+
+
+class Jittery(Steady):
+    """Answers after a random pause, which shuffles the order in which messages arrive."""
+
+    def act(self, slot, candidates):
+        time.sleep(random.SystemRandom().random() / 300)
+        return self.pick(candidates, int(self.rng.integers(5)))
+
+
+class Slow(Steady):
+    def act(self, slot, candidates):
+        time.sleep(self.game.options["pause_s"] * (slot == 5))
+        return super().act(slot, candidates)
+
+
+class Scripted(Steady):
+    """From slot 7 it returns what `grouping.options.action` evaluates to."""
+
+    def act(self, slot, candidates):
+        return eval(self.game.options["action"], {"nodes": list(candidates)}) if slot >= 7 else self.pick(candidates, 0)
+
+
+class DiesAtOnce(Steady):
+    def __init__(self, game, rng):
+        os._exit(3)
+
+
+class ReadsNeighbours(Steady):
+    everyone = []  # noqa: RUF012
+
+    def __init__(self, game, rng):
+        super().__init__(game, rng)
+        self.everyone.append(self)
+        self.utility = 0
+
+    def act(self, slot, candidates):
+        return self.pick(candidates, sum(other.utility > self.utility for other in self.everyone))
+
+    def learn(self, feedback):
+        self.utility = feedback.utility
+
+
+class TalksThroughAFile(Steady):
+    def act(self, slot, candidates):
+        board = Path(self.game.options["board"])
+        with board.open("a") as file:
+            file.write("x")
+        return self.pick(candidates, len(board.read_text()))
+
+
+class Greedy:
+    """A policy that hands out more than there is."""
+
+    def __init__(self, settings, rng):
+        self.settings = settings
+
+    def decide(self, round):
+        return edgebed.Allocation([self.settings.bandwidth_units] * self.settings.clients, [1] * self.settings.clients)
+
+
+class Flat(edgebed.Radio):
+    """Every rate is the same. `channel.options.then` says what it does from slot 10."""
+
+    def transmit(self, slot, node, power_w):
+        rates = np.full(power_w.shape, 1e5)
+        then = self.scenario.channel.options.get("then") if slot >= 10 else None
+        if then == "raises":
+            raise OSError("the antenna fell off")
+        if then == "stalls":
+            time.sleep(30)
+        reports = {
+            "skips": [edgebed.Report(slot, rates)] * (slot % 2),
+            "repeats": [edgebed.Report(slot, rates)] * 2,
+            "is negative": [edgebed.Report(slot, -rates)],
+            "is misshapen": [edgebed.Report(slot, rates[0])],
+        }
+        return reports.get(then, [edgebed.Report(slot, rates)])
+
+
+def wide_model():
+    from torch import nn
+
+    return nn.Sequential(nn.Linear(300, 1000), nn.ReLU(), nn.Linear(1000, 3))

@@ -1,0 +1,86 @@
+"""The two engines, and batches of seeds, give the same numbers."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from edgebed import Scenario
+from edgebed.engines.inline import run_inline
+from edgebed.engines.processes import run_processes
+from edgebed_ue.learners import BUILT_IN
+from support import BOTH, EXAMPLES, GROUPING, assert_same_tables, plugin
+
+ENGINES = ("inline", "processes")
+LOCAL_LEARNERS = [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy"]
+
+faults = st.fixed_dictionaries(
+    {
+        "kind": st.sampled_from(["kill", "freeze", "restart", "cut-off", "drop", "delay"]),
+        "role": st.sampled_from(["ue-0", "ue-3", "node-0", "node-1", "macro", "controller"]),
+        "slot": st.integers(0, 50),
+    },
+    optional={"slots": st.integers(1, 30)},
+)
+situations = st.fixed_dictionaries(
+    {
+        "seed": st.integers(0, 10**6),
+        "grouping.learner": st.lists(st.sampled_from(LOCAL_LEARNERS), min_size=1, max_size=3),
+        "grouping.group_size": st.sampled_from([1, 2, "auto"]),
+        "network.nodes": st.integers(2, 7),
+        "network.area_m": st.sampled_from([500, 4000]),
+        "network.speed_mps": st.sampled_from([0, 40]),
+        "network.mean_present_slots": st.sampled_from([None, 25]),
+        "network.mean_absent_slots": st.just(5),
+        "channel.bands": st.integers(1, 2),
+        "channel.fading": st.sampled_from(["rayleigh", "rician", "none"]),
+        "channel.path_loss": st.sampled_from(["power-law", "umi"]),
+        "feedback.delay": st.sampled_from(["none", "exponential", "capacity"]),
+        "feedback.capacity_hz": st.just(3e8),
+        "feedback.loss": st.sampled_from([0, 0.3]),
+        "offloading.policy": st.sampled_from(["exact", "random"]),
+        "offloading.offline_probability": st.sampled_from([0, 0.3]),
+        "faults": st.lists(faults, max_size=4),
+    }
+)
+
+
+def test_at_the_default_size(run):
+    short = {"slots": 300, "offloading.episodes": 10, "offloading.eval_episodes": 2}
+    assert_same_tables(*(run(short, engine=engine) for engine in ENGINES))
+
+
+@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(situations)
+def test_in_any_situation(run, situation):
+    assert_same_tables(*(run(BOTH | situation, engine=engine) for engine in ENGINES))
+
+
+def test_whatever_the_order_of_arrival(run):
+    jittery = BOTH | {"grouping.learner": [plugin("Jittery"), "no-regret", plugin("Jittery")], "network.ues": 9}
+    assert_same_tables(*(run(jittery, engine=engine) for engine in ENGINES))
+
+
+def test_four_runs_at_once_equal_their_solo_results(run):
+    cases = [BOTH | {"seed": seed, "slots": 300} for seed in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(lambda case: run(case, engine="processes"), cases))
+    for case, done in zip(cases, together):
+        assert_same_tables(done, run(case))
+
+
+@pytest.mark.parametrize("delay", ["none", "exponential", "capacity"])
+def test_a_seed_gives_the_same_in_any_batch(delay):
+    mixed = {"grouping.learner": LOCAL_LEARNERS, "network.ues": 8, "network.speed_mps": 20, "feedback.delay": delay}
+    scenario, seeds = Scenario.load(None, GROUPING | mixed), [5, 6, 7]
+    alone = [run_inline(scenario, [seed], lambda: None, lambda *_: None)[0] for seed in seeds]
+    batched = run_inline(scenario, seeds, lambda: None, lambda *_: None)
+    apart = run_processes(scenario, seeds, None, lambda _: None, lambda *_: None)
+    for results in (batched, apart):
+        assert [(summary["grouping"], curves) for summary, curves in results] == [(s["grouping"], c) for s, c in alone]
+
+
+def test_every_learner_meets_the_same_fading(run):
+    one, other = (run(GROUPING | {"grouping.learner": name}) for name in ("random", "courteous"))
+    assert one.links.gain.equals(other.links.gain) and one.slots.oracle_utility.equals(other.slots.oracle_utility)
