@@ -100,7 +100,7 @@ class Recorder:
         """Append columns that broadcast against each other, where `keep` holds."""
         grids = np.broadcast_arrays(*columns.values())
         whole = keep is None or keep.all()
-        self._append(name, {key: grid.ravel() if whole else grid[keep] for key, grid in zip(columns, grids)})
+        self._append(name, {key: (grid if whole else grid[keep]).ravel() for key, grid in zip(columns, grids)})
 
     def add_block(self, block: Block, oracle_utility: Array | float) -> None:
         """`slots` is written last: every slot in it is in the other tables too."""

@@ -18,6 +18,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from math import inf
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
@@ -95,19 +96,22 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
         raise
 
 
-def supervise(channel_pid: int) -> None:
-    """Return when the channel has ended, or has had its time to after the launcher left."""
-    deadline = float("inf")
-    while monotonic() < deadline:
-        if deadline < float("inf"):
+def supervise(channel_pid: int, patience_s: float) -> None:
+    """Return when the channel has ended, has been frozen too long, or has had its time after the launcher left."""
+    deadline = thaw_by = inf
+    while monotonic() < min(deadline, thaw_by):
+        if deadline < inf:
             sleep(0.02)
         elif select.select([0], [], [], 0.05)[0]:
             os.kill(channel_pid, signal.SIGTERM)
             os.kill(channel_pid, signal.SIGCONT)
             deadline = monotonic() + WIND_UP_S
-        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+        while (change := os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED))[0]:
+            pid, status = change
             if pid == channel_pid:
-                return
+                if os.WIFEXITED(status) or os.WIFSIGNALED(status):
+                    return
+                thaw_by = monotonic() + patience_s if os.WIFSTOPPED(status) else inf
 
 
 def main() -> None:
@@ -135,7 +139,7 @@ def main() -> None:
             pids[name] = fork(name, partial(role, name))
         pids["channel"] = fork("channel", partial(channel, job, scenario, endpoint, pids, news))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        supervise(pids["channel"])
+        supervise(pids["channel"], scenario.clock.reply_s)
     finally:
         shutil.rmtree(sockets, ignore_errors=True)
         for pid in pids.values():

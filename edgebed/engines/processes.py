@@ -78,5 +78,5 @@ def run_processes(
     if "error" in heard:
         raise (BadInput if heard["bad_input"] else RunFailed)(heard["error"])
     if "folder" in heard:
-        mark_ended(Path(heard["folder"]), "the channel died")
-    raise RunFailed("the channel died")
+        mark_ended(Path(heard["folder"]), "the channel died or froze")
+    raise RunFailed("the channel died or froze")

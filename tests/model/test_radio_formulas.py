@@ -75,9 +75,9 @@ def test_shadowing_has_the_spread_that_is_asked_for(run):
     assert (10 * np.log10(shadowed / plain)).std() == pytest.approx(8, rel=0.06)
 
 
-@pytest.mark.parametrize("bands", [1, 3])
-def test_recorded_rates_and_utilities_follow_from_recorded_gains(run, bands):
-    done = run(GROUPING | {"channel.bands": bands, "network.ues": 8})
+@pytest.mark.parametrize(("bands", "nodes"), [(1, 6), (3, 6), (2, 3)])
+def test_recorded_rates_and_utilities_follow_from_recorded_gains(run, bands, nodes):
+    done = run(GROUPING | {"channel.bands": bands, "network.ues": 8, "network.nodes": nodes})
     links = done.links.assign(heard=lambda t: t.power_w * t.gain)
     others = links.groupby(["slot", "node", "band"]).heard.transform("sum") - links.heard
     assert links.rate_bps.to_numpy() == pytest.approx(1e5 * np.log2(1 + links.heard / (others + 1e-13)), rel=1e-6)

@@ -196,7 +196,7 @@ class Air:
         for node, answer in answers:
             assert answer.queues is not None
             at = ALL if node is None else self._rows_of([node])
-            accepted[at], oldest, computed[at], backlog = answer.queues.reshape(-1, 4).T
+            accepted[at], oldest, computed[at], backlog = answer.queues.reshape(-1, 4).T.copy()
             others = self._rows_of([n for n in numbers(self._faults.roles, "node") if node is None])
             oldest[others], backlog[others] = self._oldest[others], self._backlog[others]
             self._oldest[at], self._backlog[at] = oldest, backlog
