@@ -1,0 +1,66 @@
+"""edgebed's side of each comparison, in a process of its own: ours.py NAME [ARGUMENT]... prints a rate."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import edgebed
+from edgebed.engines.processes import run_processes
+from edgebed.sweeps.workers import perform
+
+SEED = 9001
+
+
+def recorded(engine, slots):
+    settings = {"seed": SEED, "slots": int(slots)}
+    return edgebed.run("paper-grouping", settings, engine=engine, out=out, report=False).summary["slots_per_s"]
+
+
+def batched(engine, slots):
+    scenario = {"slots": int(slots), "offloading": {"enabled": False}}
+    (summary, _), *_ = perform({"scenario": scenario, "seeds": list(range(SEED, SEED + 64)), "engine": engine})
+    return 64 * summary["slots_per_s"]
+
+
+def dqn():
+    import torch  # noqa: F401  (neither side is timed while it imports)
+
+    began = time.perf_counter()
+    done = edgebed.run("paper-offloading", {"seed": SEED}, engine="inline", out=out, report=False)
+    return done.summary["offloading"]["rounds"] / (time.perf_counter() - began)
+
+
+def federated(clients):
+    """Each client really takes one step on one sample, and the server really tests the average."""
+    x, y = np.random.default_rng(SEED).normal(size=(int(clients), 96)), np.arange(int(clients)) % 3
+    np.savez(out / "data.npz", x=x, y=y, x_test=x[:1], y_test=y[:1])
+    settings = {
+        "network.ues": int(clients),
+        "offloading": {"clients": int(clients), "rounds": 6000 // int(clients), "policy": "local-only"},
+        "federated": {"data_file": str(out / "data.npz"), "hidden": 10, "epochs": 1},  # 1,003 parameters
+    }
+    scenario, seen = edgebed.Scenario.load("federated", settings), {}
+    place = {"out": str(out), "overwrite": False}
+    run_processes(scenario, [SEED], place, id, lambda _, done, total: seen.setdefault(done, time.perf_counter()))
+    first, last = sorted(seen)[1], sorted(seen)[-2]  # neither the start nor the end of the processes
+    return (last - first) / (seen[last] - seen[first])
+
+
+def pettingzoo():
+    from edgebed.envs import GroupingEnv
+
+    env, rng = GroupingEnv(None, {"slots": 20_000}), np.random.default_rng(SEED)
+    env.reset(seed=SEED)
+    began = time.perf_counter()
+    while env.agents:
+        env.step(dict(zip(env.agents, rng.integers(60, size=15).tolist())))
+    return 20_000 / (time.perf_counter() - began)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder)
+        print(globals()[sys.argv[1]](*sys.argv[2:]))
