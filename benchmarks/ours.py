@@ -33,14 +33,14 @@ def dqn():
     return done.summary["offloading"]["rounds"] / (time.perf_counter() - began)
 
 
-def federated(clients):
-    """Each client really takes one step on one sample, and the server really tests the average."""
+def federated(clients, model):
+    """See `models.py` for what is trained."""
     x, y = np.random.default_rng(SEED).normal(size=(int(clients), 96)), np.arange(int(clients)) % 3
     np.savez(out / "data.npz", x=x, y=y, x_test=x[:1], y_test=y[:1])
     settings = {
         "network.ues": int(clients),
-        "offloading": {"clients": int(clients), "rounds": 6000 // int(clients), "policy": "local-only"},
-        "federated": {"data_file": str(out / "data.npz"), "hidden": 10, "epochs": 1},  # 1,003 parameters
+        "offloading": {"clients": int(clients), "rounds": 12_000 // int(clients), "policy": "local-only"},
+        "federated": {"data_file": str(out / "data.npz"), "model": f"{Path(__file__).parent}/models.py:{model}", "epochs": 1},
     }
     scenario, seen = edgebed.Scenario.load("federated", settings), {}
     place = {"out": str(out), "overwrite": False}

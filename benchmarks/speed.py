@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -60,8 +61,9 @@ def dqn(_):
 
 
 def federated(_):
-    for clients in (3, 15):
-        compare(f"federated {clients}", PEERS_PYTHON, f"flower.py {clients}", f"rounds/s with {clients} clients")
+    for model, clients in product(("untrained", "trained"), (3, 15)):
+        unit = f"rounds/s ({clients} clients, {model})"
+        compare(f"federated {clients} {model}", PEERS_PYTHON, f"flower.py {clients}", unit)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def decision_from(choice: Any, round: Round, number: int) -> Decision:
     """A policy's choice as a message: flags get the best split, and units are checked against the budgets."""
     if not (type(choice) is Allocation and all(type(each) is int for units in choice for each in units)):
         given, clients = np.asarray(choice), round.settings.clients
-        if given.shape == (clients,) and np.isin(given, (0, 1)).all():
+        if given.shape == (clients,) and set(given.tolist()) <= {0, 1}:
             choice = split(round, given.astype(bool))
         elif given.shape == (2, clients) and given.dtype.kind in "iu":
             choice = Allocation(*given.tolist())

@@ -1,11 +1,13 @@
 """Federated averaging, and the test of its result."""
 
+from math import isfinite
+
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors.torch import load
 
 from edgebed_core.offloading.datasets import load_dataset
-from edgebed_core.offloading.training import Trainer, one_thread
+from edgebed_core.offloading.training import Trainer
 from edgebed_core.settings import Training
 from edgebed_core.wire.messages import Job
 
@@ -20,39 +22,33 @@ class Federation:
         self, weights: bytes, jobs: list[Job], step: int
     ) -> tuple[bytes, float, tuple[tuple[int, str], ...]]:
         """The mean of the usable updates by sample count, its test accuracy, and who was left out and why."""
-        weights = weights or self._trainer.initial
-        model = load(weights)
-        total = {name: torch.zeros_like(tensor, dtype=torch.float64) for name, tensor in model.items()}
+        files = self._trainer.weights
+        weights = weights or files.initial
+        totals = [torch.zeros_like(run, dtype=torch.float64) for run in files.runs]
         samples, rejected = 0, []
         for job in sorted(jobs):  # by client, so that the sum has one order
-            update = self._update(job, weights, step, model)
-            if isinstance(update, str):
-                rejected.append((job.client, update))
+            if problem := self._stage(job, weights, step):
+                rejected.append((job.client, problem))
                 continue
             samples += job.samples
-            for name, tensor in update.items():
-                total[name].add_(tensor, alpha=job.samples)
+            for total, run in zip(totals, files.runs):
+                total.add_(run, alpha=job.samples)
         if samples:
-            weights = save({name: (total[name] / samples).to(tensor.dtype) for name, tensor in model.items()})
-        return weights, self._accuracy(weights), tuple(rejected)
+            for total, run in zip(totals, files.runs):
+                run.copy_(total.div_(samples))
+            weights = files.staged()
+        return weights, self._trainer.accuracy(weights, self._x, self._y), tuple(rejected)
 
-    def _update(
-        self, job: Job, weights: bytes, step: int, like: dict[str, torch.Tensor]
-    ) -> dict[str, torch.Tensor] | str:
+    def _stage(self, job: Job, weights: bytes, step: int) -> str | None:
+        """Stage a client's update, training for it if it offloaded. Returns what is wrong, if anything."""
         if not job.samples:
             return "empty shard"
+        files = self._trainer.weights
         try:
-            update = load(self._trainer.train(weights, job.payload, job.client, step) if job.cpu_units else job.payload)
+            update = self._trainer.train(weights, load(job.payload), job.client, step) if job.cpu_units else job.payload
         except (SafetensorError, KeyError):
+            return "unreadable shard"
+        if not files.fits(update):
             return "unreadable update"
-        if update.keys() != like.keys() or any(update[name].shape != like[name].shape for name in like):
-            return "update of the wrong shape"
-        return update if all(tensor.isfinite().all() for tensor in update.values()) else "non-finite update"
-
-    def _accuracy(self, weights: bytes) -> float:
-        model = self._trainer.model
-        model.load_state_dict(load(weights))
-        model.eval()
-        with one_thread(), torch.no_grad():
-            guesses = torch.cat([model(batch).argmax(1) for batch in self._x.split(1024)])
-        return int((guesses == self._y).sum()) / len(self._y)
+        files.stage(update)
+        return None if all(isfinite(run.sum(dtype=torch.float64).item()) for run in files.runs) else "non-finite update"

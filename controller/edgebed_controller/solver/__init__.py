@@ -19,6 +19,8 @@ def split(round: Round, offload: Array) -> Allocation:
     If they outnumber the units, those that would be slowest alone get them.
     """
     settings = round.settings
+    if not offload.any():
+        return Allocation([0] * len(offload), [0] * len(offload))
     able = offload & (round.uploads_s[:, -1] < np.inf)
     able[np.lexsort((-round.unaided_s, ~able))[min(settings.bandwidth_units, settings.cpu_units) :]] = False
     # Staying local is made worse than any way of offloading.

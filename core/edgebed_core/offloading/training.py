@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from safetensors.torch import load, save
+from safetensors.torch import save
 from torch import nn
 
 from edgebed_core.errors import BadInput, describe
 from edgebed_core.offloading.datasets import Dataset, load_dataset
+from edgebed_core.offloading.weights import Weights
 from edgebed_core.plugins import load_plugin
 from edgebed_core.settings import Training
 from edgebed_core.streams import derive
@@ -60,7 +61,7 @@ class Trainer:
             with one_thread(derive(self._seed, "model")):
                 self.model: nn.Module = make() if make else self._perceptron(sample.numel(), classes)
                 shape, forward_flops = _try_out(self.model, sample)
-            self.initial = self._weights()
+            self.weights = Weights(self.model)
         except Exception as error:
             raise BadInput(
                 f"federated.model cannot take a sample of shape {sample.shape[1:]}: {describe(error)}"
@@ -69,30 +70,41 @@ class Trainer:
             raise BadInput(
                 f"federated.model must give a score for each of {classes} classes; its output has shape {shape}"
             )
+        self._parameters: list[torch.Tensor] = [each for each in self.model.parameters() if each.requires_grad]
+        if not self._parameters:
+            raise BadInput("federated.model has no parameter to train")
         self.flops_per_sample = 3 * forward_flops  # the backward pass costs twice the forward
 
     def _perceptron(self, features: int, classes: int) -> nn.Module:
         hidden = self._settings.hidden
         return nn.Sequential(nn.Flatten(), nn.Linear(features, hidden), nn.ReLU(), nn.Linear(hidden, classes))
 
-    def _weights(self) -> bytes:
-        return save({name: tensor.detach().contiguous().clone() for name, tensor in self.model.state_dict().items()})
+    def train(self, weights: bytes, samples: dict[str, torch.Tensor], client: int, step: int) -> bytes:
+        """The weights after training from `weights`, which if empty are the initial ones."""
+        self.weights.load(weights or self.weights.initial)
+        self._descend(samples["x"], samples["y"], derive(self._seed, "train", client, step))
+        return self.weights.save()
 
-    def train(self, weights: bytes, shard: bytes, client: int, step: int) -> bytes:
-        """Plain SGD from `weights`, which if empty are the initial ones."""
-        samples, settings = load(shard), self._settings
-        x, y = samples["x"], samples["y"]
-        self.model.load_state_dict(load(weights or self.initial))
-        self.model.train()
-        parameters: list[torch.Tensor] = [each for each in self.model.parameters() if each.requires_grad]
-        with one_thread(derive(self._seed, "train", client, step)):
+    def _descend(self, x: torch.Tensor, y: torch.Tensor, seed: int) -> None:
+        """Plain SGD."""
+        settings, model, parameters = self._settings, self.model, self._parameters
+        if not model.training:
+            model.train()
+        with one_thread(seed):
             for _ in range(settings.epochs):
                 for batch in torch.randperm(len(y)).tensor_split(-(-len(y) // settings.batch_size)):
-                    loss = nn.functional.cross_entropy(self.model(x[batch]), y[batch])
+                    loss = nn.functional.cross_entropy(model(x.index_select(0, batch)), y.index_select(0, batch))
                     gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
                     with torch.no_grad():
                         torch._foreach_add_(parameters, gradients, alpha=-settings.learning_rate)
-        return self._weights()
+
+    def accuracy(self, weights: bytes, x: torch.Tensor, y: torch.Tensor) -> float:
+        self.weights.load(weights)
+        if self.model.training:
+            self.model.eval()
+        with one_thread(), torch.no_grad():
+            guesses = torch.cat([self.model(batch).argmax(1) for batch in x.split(1024)])
+        return int((guesses == y).sum()) / len(y)
 
 
 class Shard:
@@ -103,10 +115,11 @@ class Shard:
         x, y = data.x[data.owner == client], data.y[data.owner == client]
         self._trainer, self._client = Trainer(training, data), client
         self.samples = len(y)
-        self.packed = save({"x": torch.from_numpy(x), "y": torch.from_numpy(y)}) if self.samples else b""
+        self._tensors = {"x": torch.from_numpy(x), "y": torch.from_numpy(y)}
+        self.packed = save(self._tensors) if self.samples else b""
         self.bits = 8.0 * (x.nbytes + y.nbytes)
         flops = self._trainer.flops_per_sample * self.samples * training.federated.epochs
         self.cycles = flops * training.federated.cycles_per_flop
 
     def train(self, weights: bytes, step: int) -> bytes:
-        return self._trainer.train(weights, self.packed, self._client, step) if self.samples else b""
+        return self._trainer.train(weights, self._tensors, self._client, step) if self.samples else b""
