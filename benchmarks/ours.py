@@ -40,7 +40,11 @@ def federated(clients, model):
     settings = {
         "network.ues": int(clients),
         "offloading": {"clients": int(clients), "rounds": 12_000 // int(clients), "policy": "local-only"},
-        "federated": {"data_file": str(out / "data.npz"), "model": f"{Path(__file__).parent}/models.py:{model}", "epochs": 1},
+        "federated": {
+            "data_file": str(out / "data.npz"),
+            "model": f"{Path(__file__).parent}/models.py:{model}",
+            "epochs": 1,
+        },
     }
     scenario, seen = edgebed.Scenario.load("federated", settings), {}
     place = {"out": str(out), "overwrite": False}

@@ -7,9 +7,8 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from harness import run_rows
-
 from edgebed.engines.processes import ONE_THREAD
+from harness import run_rows
 
 TURNS = 5
 HERE = Path(__file__).absolute().parent

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebed_channel.fading import Fading
 from edgebed_channel.radios.base import Capabilities, Radio, Report
-from edgebed_core.arrays import ONE, ZERO, Array
+from edgebed_core.arrays import ONE, Array
 from edgebed_core.scenario import Scenario
 
 
@@ -25,8 +25,7 @@ def link_quality(gain: Array, power_w: Array, receiver: Array, noise_w: Array | 
 
 
 def reported_bps(scenario: Scenario, quality: Array, power_w: Array) -> Array:
-    rate = power_w.copy()
-    rate[power_w == ZERO] = scenario.grouping.pilot_power_w
+    rate = np.where(power_w, power_w, scenario.grouping.pilot_power_w)
     rate *= quality
     rate += ONE
     np.log2(rate, rate)

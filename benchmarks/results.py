@@ -1,0 +1,110 @@
+"""What the learners and policies reach, on seeds that nothing was tuned on."""
+
+import time
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+
+import edgebed
+from edgebed_channel.radios import open_radio
+from harness import run_rows
+
+FIRST = 9001
+FIGURES = ["oracle_share", "jain_index", "worst_ue_utility", "oracle_jain_index", "oracle_worst_ue_utility"]
+DELAYED = {"feedback.delay": "exponential"}
+
+
+def sweep(out, scenario, seeds, vary, settings=()):
+    table = edgebed.sweep(
+        scenario, vary, overrides={"seed": FIRST, **dict(settings)}, seeds=seeds, out=out, plots=False
+    )
+    assert set(table.status) == {"complete"}, table.error.dropna().iloc[0]
+    return table.rename(columns=lambda name: name.partition(".")[2] or name)
+
+
+def show(table):
+    print(table.round(4).to_string(), flush=True)
+
+
+def each_seed(out, scenario, settings, seeds=20):
+    for seed in range(FIRST, FIRST + seeds):
+        given = settings | {"seed": seed}
+        yield edgebed.run(scenario, given, engine="inline", out=out / "run", overwrite=True, report=False)
+
+
+def share(slots):
+    return slots.utility.sum() / slots.oracle_utility.sum()
+
+
+def learners(out):
+    plain = ("random", "strongest", "q-learning", "better-response", "no-regret", "fictitious", "courteous")
+    cases = {name: (name, {}) for name in plain} | {
+        "no-regret, literal exploration": ("no-regret", {"grouping.exploration_players": "all"}),
+        "queued-no-regret, delay": ("queued-no-regret", DELAYED),
+        "fictitious, delay": ("fictitious", DELAYED),
+        "fictitious, correlation": ("fictitious", {"channel.correlation": 0.95}),
+        "courteous, 30 UEs": ("courteous", {"network.ues": 30}),
+    }
+    axis = [{"name": name, "grouping.learner": learner, **more} for name, (learner, more) in cases.items()]
+    table = sweep(out, "paper-grouping", 20, {"case": axis}).groupby("case", sort=False)
+    show(table[FIGURES].mean().assign(error=table.oracle_share.sem()))
+
+
+def early(out):
+    runs = each_seed(out, "paper-grouping", {"grouping.learner": "fictitious", "slots": 60})
+    print(f"slots 40 to 59: {np.mean([share(done.slots.query('slot >= 40')) for done in runs]):.1%}")
+
+
+def group_size(out):
+    sizes = {"grouping.group_size": [1, 2, 3, 4, "auto"]}
+    show(
+        sweep(out, "paper-grouping", 20, sizes, {"grouping.learner": "fictitious"})
+        .groupby("group_size")
+        .sum_utility.mean()
+    )
+
+
+def recovery(out):
+    faults = [{"kind": "kill", "role": f"node-{node}", "slot": 1001} for node in range(5)]
+    runs = each_seed(out, "paper-grouping", {"grouping.learner": "fictitious", "slots": 1101, "faults": faults})
+    shares = [[share(done.slots.query(f"slot >= {first}")) for first in (1001, 1081)] for done in runs]
+    show(pd.DataFrame(shares, columns=["all 100 slots", "their last 20"]).agg(["mean", "min"]))
+
+
+def paper_dqn(out):
+    show(sweep(out / "paper", "paper-offloading", 5, {}).filter(regex="delay_s|optimum_s|baselines"))
+    show(sweep(out / "default", None, 10, {}, {"grouping.enabled": False}).filter(regex="delay_s|optimum_s|baselines"))
+
+
+def batteries(out):
+    for scenario in ("battery-3", "battery-50"):
+        for policy in ("dqn-shared", "dqn"):
+            began = time.perf_counter()
+            table = sweep(out / scenario / policy, scenario, 5, {}, {"offloading.policy": policy})
+            print(f"{scenario}, {policy}: five runs in {time.perf_counter() - began:.0f} s")
+            ratios = {name: table.delay_s / table[name] for name in ("baselines_s.exact", "optimum_s")}
+            show(pd.DataFrame({"delay_s": table.delay_s} | ratios).agg(["mean", "min", "max"]))
+
+
+def federated(out):
+    table = sweep(out, "federated", 5, {"federated.split": ["even", "skewed"]})
+    show(table.groupby("split")[list(table.filter(regex="accuracy|time_to"))].agg(["mean", "min"]).T)
+
+
+def gnuradio(out):
+    flat = {"network": {"ues": 3, "nodes": 1}, "channel": {"path_loss_exponent": 0, "gain_at_1m_db": -110}}
+    scenario = edgebed.Scenario.load(None, flat | {"channel.backend": "gnuradio", "grouping.max_power_w": 0.01})
+    node, power_w = np.zeros((3, 1), int), np.reshape([0.1, 0.03, 0.01], (3, 1, 1))
+    with closing(open_radio(scenario, [FIRST])) as radio:
+        rates = [radio.transmit(slot, node, power_w)[0].rate_bps[0, 0, 0] / 1e5 for slot in range(20_000)]
+    print(f"three UEs at SNRs of 10, 3 and 1: {np.mean(rates):.4f} bit/s/Hz, against 1.51523")
+    settings = {"network": {"ues": 5, "nodes": 8}, "grouping.learner": "fictitious", "slots": 2000}
+    table = sweep(out, "paper-grouping", 5, {"channel.backend": ["emulator", "gnuradio"]}, settings)
+    emulated, measured = (rows.set_index("seed") for _, rows in table.groupby(table.iloc[:, 0]))
+    points = 100 * (measured.sum_utility - emulated.sum_utility) / emulated.oracle_sum_utility
+    show(pd.DataFrame({"points of the oracle's utility": points, "slots/s": measured.slots_per_s}))
+
+
+if __name__ == "__main__":
+    run_rows([learners, early, group_size, recovery, paper_dqn, batteries, federated, gnuradio])
