@@ -1,4 +1,4 @@
-"""The floor: a slot's four hops as raw ZeroMQ messages between processes, with no codec and no model. Prints slots/s."""
+"""The floor: the four hops of a slot as raw ZeroMQ messages, with no codec and no model. Prints slots/s."""
 
 import multiprocessing
 import tempfile

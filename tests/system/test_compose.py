@@ -1,0 +1,128 @@
+"""The compose file, and real containers."""
+
+import json
+import os
+import shutil
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+import yaml
+
+from edgebed import Scenario, load_run
+from edgebed.compose import compose_file
+from support import BOTH, EXAMPLES, GROUPING, ROOT, assert_same_tables, command, sets, summary_of, until
+
+SMALL = BOTH | {"network.ues": 3, "network.nodes": 2}
+
+
+def test_the_committed_file_is_the_default_scenarios():
+    assert command("compose", cwd=ROOT).stdout == (ROOT / "docker-compose.yml").read_text()
+
+
+def test_each_role_has_a_container_with_no_network_and_only_its_own_files():
+    settings = {
+        "grouping.learner": f"{EXAMPLES}/learner.py:Greedy",
+        "offloading.policy": f"{EXAMPLES}/policy.py:Thrifty",
+    }
+    scenario = Scenario.load(None, settings)
+    services = yaml.safe_load(compose_file(scenario, "."))["services"]
+    assert set(services) == {*scenario.roles, "channel", "watch"} and len(services) == 44
+    for role in scenario.roles:
+        link, *files = services[role]["volumes"]
+        assert (services[role]["network_mode"], link) == ("none", "air:/air:ro")
+        expected = {"ue": ["learner.py"], "node": [], "controller": ["policy.py"]}[role.partition("-")[0]]
+        assert [Path(each["source"]).name for each in files] == expected
+
+
+def test_a_users_text_stays_text():
+    text = '${HOME} "quoted"\n  privileged: true # \u2028'
+    channel = yaml.safe_load(compose_file(Scenario(grouping={"options": {"note": text}}), "."))["services"]["channel"]
+    assert "privileged" not in channel and "$${HOME}" in channel["command"][-1]
+    printed = command("scenario", channel["command"][-1].replace("$$", "$")).stdout
+    assert printed == Scenario(grouping={"options": {"note": text}}).to_toml()
+
+
+@pytest.fixture
+def compose(tmp_path):
+    project = f"edgebed-test-{os.getpid()}"
+
+    def compose(*arguments, check=True):
+        line = ["docker", "compose", "--project-name", project, *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, text=True, timeout=800, cwd=tmp_path)
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done
+
+    yield compose
+    compose("--profile=watch", "down", "--volumes", "--timeout=1", check=False)
+
+
+def write_compose(settings, *more):
+    done = command("compose", "--out=compose.yml", *more, *sets(settings))
+    assert done.returncode == 0, done.stderr
+
+
+def runs():
+    return sorted(path.parent for path in Path("runs").glob("*/summary.json"))
+
+
+@pytest.mark.containers
+@pytest.mark.timeout(900)
+def test_each_up_makes_a_run_that_the_hosts_user_owns(compose, run):
+    shutil.copy(EXAMPLES / "learner.py", "my $learner.py")
+    Path("sites.csv").write_text("X;Y\n10,5;20\n300;400\n")
+    own = {"grouping.learner": ["my $learner.py:Greedy", "no-regret"], "network.node_file": "sites.csv"}
+    write_compose(settings := SMALL | own | {"offloading.policy": "dqn"})
+    Path("runs").mkdir()
+    os.chown("runs", user := os.getuid() or 4321, -1)
+    for _ in range(2):
+        assert "of the oracle" in compose("up").stdout
+    assert len(runs()) == 2 and {path.stat().st_uid for path in Path("runs").rglob("*")} == {user}
+    expected = run(settings)
+    for folder in runs():
+        assert load_run(folder).links.equals(expected.links) and (folder / "report.html").exists()
+    assert command("audit", runs()[0], "--trust").returncode == 0
+
+
+@pytest.mark.containers
+def test_federated_training(compose):
+    assert command("compose", "federated", "--set=offloading.clients=3", "--out=compose.yml").returncode == 0
+    compose("up")
+    assert load_run(runs()[0]).summary["federated"]["accuracy"] > 0.9
+
+
+@pytest.mark.containers
+def test_a_ue_is_walled_in_and_the_run_outlives_it(compose):
+    write_compose(GROUPING | {"network.ues": 2, "network.nodes": 1, "slots": 10**7})
+    Path("runs").mkdir()
+    compose("--profile=watch", "up", "--detach")
+    folder = until(runs)[0]
+    until(lambda: summary_of(folder)["slots"])
+    look = (
+        "import json, os, socket; print(json.dumps([os.getuid(), [name for _, name in socket.if_nameindex() "
+        "if open(f'/sys/class/net/{name}/flags').read().strip()[-1] in '13579bdf'], os.listdir('/work/runs'), "
+        "os.listdir('/air'), os.access('/air', os.W_OK), sum(name.isdigit() for name in os.listdir('/proc'))]))"
+    )
+    user, interfaces_up, records, shared, writable, processes = json.loads(
+        compose("exec", "-T", "ue-0", "python", "-c", look).stdout
+    )
+    assert (user, interfaces_up, records, shared, writable, processes) == (10001, ["lo"], [], ["channel"], False, 2)
+    assert b"Learning against the oracle" in urllib.request.urlopen("http://127.0.0.1:8765", timeout=60).read()
+
+    compose("kill", "ue-1")
+    assert until(lambda: summary_of(folder)["missing"])[0]["role"] == "ue-1"
+    compose("start", "ue-1")
+    until(lambda: summary_of(folder)["missing"][0]["to_slot"])
+    compose("stop", "channel")
+    assert load_run(folder).summary["status"] == "interrupted"
+
+
+@pytest.mark.containers
+def test_containers_join_over_tcp_with_keys(compose, run):
+    bridge = ["docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Gateway}}"]
+    gateway = subprocess.run(bridge, capture_output=True, text=True, check=True).stdout.strip()
+    assert command("keys", *sets(SMALL)).returncode == 0
+    write_compose(SMALL, "--keys=keys", f"--connect=tcp://{gateway}:5790")
+    compose("up")
+    assert_same_tables(load_run(runs()[0]), run(SMALL))
