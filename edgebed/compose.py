@@ -19,14 +19,14 @@ _HEAD = """\
 """
 
 
-def become_owner(folder: Path) -> None:
+def become_owner(folder: Path, keys: Path | None) -> None:
     """Give up root for whoever owns the mounted `folder`, so that the host's user owns the results."""
     owner = folder.stat()
     user, group = owner.st_uid, owner.st_gid
     if user == 0:  # Docker made the folder, or maps the host's user to root: let whoever that is delete the results
         folder.chmod(0o777)
         os.umask(0)
-        user = group = IMAGE_USER
+        user = group = keys.stat().st_uid if keys else IMAGE_USER  # only their owner can read the keys
     os.setgroups([])
     os.setgid(group)
     os.setuid(user)

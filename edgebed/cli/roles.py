@@ -85,7 +85,7 @@ def channel(
     if as_owner:
         from edgebed.compose import become_owner
 
-        become_owner(Path("runs"))
+        become_owner(Path("runs"), keys)
     scenario = load(source, settings)
     from edgebed.api import reporting
     from edgebed.engines.channel import run_channel
