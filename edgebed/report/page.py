@@ -11,6 +11,7 @@ from edgebed.runs.folder import Run
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.files import write_bytes
 
+NAMED_ROLES = 100  # past this, only the missing ones are
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 1100px; margin: 1.5em auto; padding: 0 1em }
 h1 { font-size: 1.5em } h2 { font-size: 1.05em; margin: 1.2em 0 .3em }
@@ -72,11 +73,14 @@ def body(run: Run, keep: Sequence[str] = ()) -> str:
             for r in rows
         ]
         parts.append(table(cells, header))
+    return "\n".join([*parts, _alive(summary, overview["roles"])])
+
+
+def _alive(summary: dict[str, Any], roles: list[str]) -> str:
     missing = {each["role"] for each in summary["missing"] if each["to_slot"] is None}
-    roles = (
-        f'<span class="role{" missing" * (role in missing)}">{escape(role)}</span>' for role in overview["roles"][:1000]
-    )
-    return "\n".join([*parts, f"<h2>Who is alive</h2><p>{' '.join(roles)}</p>"])
+    named = [role for role in roles if role in missing or len(roles) <= NAMED_ROLES]
+    chips = " ".join(f'<span class="role{" missing" * (role in missing)}">{escape(role)}</span>' for role in named)
+    return f"<h2>Who is alive: {len(roles) - len(missing)} of {len(roles)}</h2><p>{chips}</p>"
 
 
 def _audit(run: Run) -> str:

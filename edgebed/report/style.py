@@ -62,6 +62,12 @@ def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (5.2, 3.4))
 
 
 def legend(axes: Axes, columns: int = 3) -> None:
+    """Above the plot, which keeps its size however many names there are."""
+    figure, names = axes.figure, axes.get_legend_handles_labels()[1]
+    assert isinstance(figure, Figure)
+    column_inches = 0.55 + 0.062 * max(map(len, names), default=0)
+    columns = columns if len(names) <= 5 and column_inches < 1.7 else max(1, min(columns, int(4.5 / column_inches)))
+    figure.set_figheight(figure.get_figheight() + 0.17 * ((len(names) - 1) // columns))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, borderaxespad=0.2)
 
 

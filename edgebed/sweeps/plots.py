@@ -105,7 +105,7 @@ def _figure(plan: Plan, table: pd.DataFrame, figure: str) -> Axes:
         axes.grid(axis="x")
         return axes
     x = max(numeric, key=lambda key: table[key].nunique())
-    axes = new_axes(_axis_label(x), label, (5.2, 3.8))
+    axes = new_axes(_axis_label(x), label)
     for at, (rows, style) in enumerate(_series(table, [key for key in plan.axes if key != x], job)):
         values = rows.groupby(x)[figure]
         mean = values.mean()
@@ -133,7 +133,7 @@ def _curve(plan: Plan, table: pd.DataFrame, curves: list[dict[str, Any]], name: 
     table = table[[bool(curves[row].get(x)) for row in table.index]]
     if table.empty or len(plan.points) > MOST_LINES:
         return None
-    axes = new_axes(x_label, y_label, (5.2, 3.8))
+    axes = new_axes(x_label, y_label)
     for rows, style in _series(table, plan.axes, "offloading" if name == "training" else "grouping"):
         values = pd.DataFrame([pd.Series(curves[row][y], curves[row][x], float) for row in rows.index])
         mean, half = values.mean(), np.nan_to_num(interval(values))
@@ -161,7 +161,7 @@ def write_plots(plan: Plan, table: pd.DataFrame, curves: list[dict[str, Any]], o
                 write_bytes(
                     out / "figures" / f"{re.sub(r'[^a-z0-9_-]+', '-', name)}.{kind}", picture := rendered(axes, kind)
                 )
-                drawn += [(name, picture)] * (kind == "svg")
+                drawn += [(name.rpartition(".")[2].replace("_", " ").capitalize(), picture)] * (kind == "svg")
     header, rows = means(plan.axes, table)
     note = f"<p>Means over {len(plan.seeds)} seeds, with 95% intervals.</p>"
     page = f"<h1>{escape(plan.table.title)}</h1>{note}{gallery(drawn)}{html_table(rows, header)}"

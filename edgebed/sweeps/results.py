@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from edgebed.report.headlines import number
 from edgebed.sweeps.plan import Plan, Point, flattened
 from edgebed_core.files import replacing
 from edgebed_core.scenario.text import toml_value
@@ -70,16 +71,14 @@ HEADLINE = (
 
 def means(axes: list[str], table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each point with its headline figures as mean and interval."""
-    from edgebed.report.headlines import number
+
+    def cell(values: pd.Series) -> str:
+        spread = f" ± {number(float(f'{interval(values):.2g}'))}" if len(values) > 1 else ""
+        return number(values.mean()) + spread if len(values) else ""
 
     shown, rows = [name for name in HEADLINE if name in table], []
     for values, runs in table.groupby(axes, sort=False, dropna=False) if axes else [((), table)]:
         done = runs[runs["status"] != "failed"]
-        cells = [
-            number(done[name].mean()) + (f" ± {interval(done[name]):.2g}" if done[name].count() > 1 else "")
-            if done[name].count()
-            else ""
-            for name in shown
-        ]
+        cells = [cell(done[name].dropna()) for name in shown]
         rows.append([*(str(value).rpartition("/")[2] for value in values), str(len(done)), *cells])
     return [*axes, "runs", *(name.partition(".")[2] for name in shown)], rows
