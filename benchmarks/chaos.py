@@ -94,7 +94,9 @@ def decoder(out):
     (out / ".words").write_text("".join(f'"\\x{0xA0 + len(kind):x}{kind}"\n' for kind in codec.KINDS))
     atheris.instrument_func(codec.decode)
     os.chdir(out)
-    atheris.Setup([sys.argv[0], ".", "-max_total_time=60", "-dict=.words"], atheris.instrument_func(one_input))
+    # Parsing is native code and gives no coverage, so the valid messages are kept as the base for mutation.
+    options = [".", "-max_total_time=60", "-dict=.words", "-keep_seed=1", "-entropic=0"]
+    atheris.Setup([sys.argv[0], *options], atheris.instrument_func(one_input))
     atheris.Fuzz()
 
 

@@ -194,7 +194,7 @@ class Federated(Section):
     test_share: Real = setting(0.2, "held out if the data has no test set", gt=0, lt=1)
     epochs: Int = setting(3, "over its shard, by each client in each round", ge=1, le=1000)
     batch_size: Count = setting(32, "of SGD")
-    learning_rate: Positive = setting(0.3, "of SGD")
+    learning_rate: Positive = setting(0.6, "of SGD")
     cycles_per_flop: Positive = setting(1.0, "turns the model's counted operations into cycles")
 
 
