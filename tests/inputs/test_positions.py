@@ -24,6 +24,7 @@ def read(text):
         "x\ty\r1.5\t20\r300\t-4.25\r",
         '"x", "y"\n"1,5", "20"\n"300", "-4,25"\n',
         "# surveyed\nEasting Northing\n1.5  20\n3e2 -4.25\n",
+        "site,x,y\n#1,1.5,20\n# moved, twice\n#2,300,-4.25\n",
         "x_km,y_km\n0.0015,0.02\n0.3,-0.00425\n",
     ],
 )
@@ -53,6 +54,7 @@ def test_degrees_become_metres(rows):
         ("a,b\n1,2\n", "no header with x and y"),
         ("x,y,x\n1,2,3\n", "two columns named x"),
         ("x,y\n", "no rows"),
+        ("name,x,y\nA,1,2\nB,3,4\nTotal,4,6\n", "line 4: .*total"),
     ],
 )
 def test_a_bad_table_says_where_and_why(text, cause):

@@ -25,6 +25,8 @@ def gains_db(run):
     [
         "time,ue,node,gain_db\n0,0,0,-80\n0,0,1,-90.5\n0.7,0,0,-82\n1.5,0,1,-91\n",
         "\ufeffWalk\n\nTime (s);UE;Node;Gain (dB)\n11,5;1;2;-91\n10;1;1;-80\n;;;\n10,7;1;1;-82\n10;1;2;-90,5\n",
+        "time;ue;node;gain_db\n04.03.2024 9:00:00;0;0;-80\n04.03.2024 9:00:00;0;1;-90,5\n"
+        "04.03.2024 9:00:01;0;0;-82\n04.03.2024 9:00:01,5;0;1;-91\n",
         "timestamp,tx,rx,path_loss_db\n2024-05-01 09:00:00,a,n9,80\n2024-05-01 09:00:00,A,n10,90.5\n"
         "2024-05-01 09:00:00.7,a,n9,82\n2024-05-01 09:00:01.5,a,n10,91\n",
     ],
@@ -51,6 +53,8 @@ def test_fast_fading_goes_on_top(gains_db):
     ("text", "settings", "cause"),
     [
         ("time,ue,node,gain_db\n0,0,0,-80\n0,0,0,-70\n", {}, "line 3: an earlier row"),
+        ("time,ue,node,gain_db\n1/2/2024 23:59:59,0,0,-80\n2/2/2024 0:00:01,0,0,-80\n", {}, "line 3.*day and month"),
+        ("time,ue,node,gain_db\n45366.5,0,0,-80\n45366.50001,0,0,-80\n", {}, "count of days"),
         ("time,ue,node,gain\n0,0,0,1e-8\n", {}, "could be linear"),
         ("time,ue,node,gain_db\n0,0,0,-80\n1,0,0,-80\n", {"slots": 500}, "covers only 3"),
         ("time,ue,node,gain_db\n0,0,0,-80\n", {"network.speed_mps": 1}, "cannot move UEs"),

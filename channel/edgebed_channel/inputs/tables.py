@@ -27,6 +27,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def _is_comment(row: list[str]) -> bool:
+    """A site may be named #1."""
+    return row[0].startswith("#") and (len(row) == 1 or row[0][1:2] in ("", " ", "#"))
+
+
 class Table:
     """`pick` is shown a row's plain names. If it is the header, `pick` maps each of our names to one of them."""
 
@@ -82,9 +87,9 @@ class Table:
     def _read_rows(self, file: Iterator[str], above: int, header: list[str], columns: dict[str, int]) -> None:
         reader = csv.reader(file, delimiter=self._separator, skipinitialspace=True)
         self._cells, self._lines = {ours: [] for ours in columns}, []
-        width = len(header)
+        width, last = len(header), ""
         for row in reader:
-            if not "".join(row).strip() or row[0].startswith("#") or row == header:
+            if not "".join(row).strip() or _is_comment(row) or row == header:
                 continue
             self._lines.append(above + reader.line_num)
             if "".join(row[width:]).strip():
@@ -92,6 +97,9 @@ class Table:
             row += [""] * (width - len(row))
             for ours, at in columns.items():
                 self._cells[ours].append(row[at].strip())
+            last = row[0]
+        if (label := plain(last)) in ("total", "totals", "grandtotal", "sum", "average", "mean"):
+            raise self.error(-1, f"the last row looks like a spreadsheet's {label}; delete it, or rename it")
 
     def error(self, row: int, problem: str) -> BadInput:
         place = f"row {row + 1}" if self._lines is None else f"line {self._lines[row]}"

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+from dateutil import parser
 
 from edgebed_channel.inputs.tables import Table
 from edgebed_core.arrays import Array
@@ -103,21 +104,41 @@ def _seconds(table: Table, slot_s: float) -> Array:
         table.require(~np.isnat(cells), "time", "given")
         return (cells - cells.min()) / np.timedelta64(1, "s")
     if re.search(r"\d[:/]\d|\d-\d\d-", str(cells[0])):
-        times = np.array([_timestamp(str(cell)) for cell in cells])
-        table.require(np.isfinite(times), "time", "in seconds, or like 2024-03-31 14:05:09")
-        return times - times.min()
+        return _dates(table)
     times = table.numbers("time")
     table.require(np.isfinite(times), "time", "a number")
+    if (
+        table.names["time"] in ("time", "timestamp", "datetime")
+        and 3e4 < times.min() < times.max() < times.min() + 1 < 8e4
+    ):
+        raise table.error(0, "time could be a spreadsheet's count of days; save it as dates, or name it time_s")
     return (times - times.min()) * _SECONDS.get(table.names["time"], slot_s)
 
 
-def _timestamp(text: str) -> float:
+def _dates(table: Table) -> Array:
+    """Only differences matter, so the order of day and month need be known only where it changes them."""
+    texts, inverse = np.unique(table.cells("time").astype(str), return_inverse=True)
+    readings = np.array([[_timestamp(text, day_first) for text in texts.tolist()] for day_first in (True, False)])[
+        :, inverse
+    ]
+    table.require(np.isfinite(readings).all(0), "time", "in seconds, or like 2024-03-31 14:05:09")
+    readings -= readings[:, :1]
+    table.require(readings[0] == readings[1], "time", "like 2024-03-31, since the order of day and month matters")
+    return readings[0] - readings[0].min()
+
+
+def _timestamp(text: str, day_first: bool) -> float:
     try:
-        if re.match(r"\d\d?:", text):
+        if re.fullmatch(r"\d\d?:\d\d:[\d.,]+", text):
             hours, minutes, seconds = map(float, text.replace(",", ".").split(":"))
             return 3600 * hours + 60 * minutes + seconds
-        moment = datetime.fromisoformat(text.replace("/", "-"))
-    except ValueError:
+        if re.match(r"\d{4}[-/]\d\d[-/]\d\d", text):
+            moment = datetime.fromisoformat(text.replace("/", "-"))
+        elif re.search(r"\d:\d\d:\d\d", text):  # 1:30 could be minutes or hours
+            moment = parser.parse(text, dayfirst=day_first and not text[:4].isdecimal())
+        else:
+            return np.nan
+    except (ValueError, OverflowError):
         return np.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
