@@ -19,7 +19,7 @@ from harness import EDGEBED, run_rows, sets
 
 RUNS, AT_ONCE, HANG_S = 200, 4, 120
 SETTINGS = {
-    "slots": 500,
+    "slots": 1000,
     "network": {"ues": 4, "nodes": 5},
     "offloading": {"policy": "exact", "eval_episodes": 5},
     "clock": {"silence_s": 1.5, "reply_s": 10, "rejoin_s": 0.5, "join_s": 20},
@@ -36,12 +36,13 @@ def disturbed_run(folder, rng):
     delay = {"feedback.delay": rng.choice(["none", "exponential", "capacity"])}
     arguments = [EDGEBED, "run", f"--out={folder}", *sets(SETTINGS | delay)]
     launcher = psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    while not (folder / "summary.json").exists() and launcher.poll() is None:
+    sign = folder / rng.choice(["summary.json", *["slots.parquet/00000001.parquet"] * 4])  # some are hit as they start
+    while not sign.exists() and launcher.poll() is None:
         time.sleep(0.01)
     job, family = json.loads((folder / "processes.json").read_text()), launcher.children(recursive=True)
     for _ in range(rng.randint(1, 4)):
         time.sleep(rng.random() / 2)
-        victim = rng.choice([launcher, *(each for each in family if each.pid in job["pids"].values())])
+        victim = rng.choice([launcher, *family])
         with suppress(psutil.NoSuchProcess):
             victim.send_signal(number := rng.choice([signal.SIGKILL, signal.SIGSTOP]))
             if number == signal.SIGSTOP and (victim is launcher or rng.random() < 0.5):
@@ -61,7 +62,7 @@ def disturbed_run(folder, rng):
     tables = done.slots, done.links, done.rounds
     if len(tables[0]) != 4 * done.summary["slots"]:
         return "TORN"
-    return f"TRACEBACK {errors}" if "Traceback" in errors else f"{done.summary['status']} {done.summary['error'] or ''}"
+    return f"TRACEBACK {errors}" if "Traceback" in errors else done.summary["status"]
 
 
 def kills(out):

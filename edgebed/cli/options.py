@@ -22,6 +22,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+
+@app.callback(invoke_without_command=True)
+def _version(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("edgebed"))
+        raise typer.Exit
+
+
 Source = Annotated[str | None, typer.Argument(metavar="[SCENARIO]", help="A TOML file or a built-in name.")]
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a key; may be repeated.")]

@@ -12,7 +12,6 @@ import select
 import shutil
 import signal
 import sys
-import tempfile
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -65,6 +64,7 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
     def progress(*state: Any) -> None:
         if os.getppid() != parent:
             raise KeyboardInterrupt
+        os.kill(parent, signal.SIGCONT)  # the launcher does this too, but may be gone
         if select.select([], [news], [], 0)[1]:  # a suspended launcher must not hold up the run
             tell(progress=state)
 
@@ -94,6 +94,16 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
         known = isinstance(error, BadInput | RunFailed)
         tell(error=str(error) if known else f"channel: {describe(error)}", bad_input=isinstance(error, BadInput))
         raise
+    finally:
+        if os.getppid() != parent:
+            end_group(Path(job["sockets"]))
+        os.kill(parent, signal.SIGCONT)
+
+
+def end_group(sockets: Path) -> None:
+    """End this process and all that the run started."""
+    shutil.rmtree(sockets, ignore_errors=True)
+    os.killpg(0, signal.SIGKILL)
 
 
 def supervise(channel_pid: int, patience_s: float) -> None:
@@ -132,7 +142,8 @@ def main() -> None:
         os.close(news)
         play_role(name, endpoint, None, scenario.clock.join_s)
 
-    sockets = tempfile.mkdtemp(prefix="edgebed-", dir=None if len(tempfile.gettempdir()) < 70 else "/tmp")
+    sockets = Path(job["sockets"])
+    sockets.mkdir(0o700)
     endpoint, pids = f"ipc://{sockets}/air", {}
     try:
         for name in scenario.roles:
@@ -141,7 +152,6 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         supervise(pids["channel"], scenario.clock.reply_s)
     finally:
-        shutil.rmtree(sockets, ignore_errors=True)
         for pid in pids.values():
             with suppress(ChildProcessError):  # reaped already, and its id may be another's by now
                 if not os.waitpid(pid, os.WNOHANG)[0]:
@@ -149,7 +159,7 @@ def main() -> None:
         with suppress(ChildProcessError):
             while True:
                 os.wait()
-        os.killpg(os.getpid(), signal.SIGKILL)  # this process leads the group: end what the roles started too
+        end_group(sockets)
 
 
 if __name__ == "__main__":

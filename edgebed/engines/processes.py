@@ -2,9 +2,14 @@
 
 import json
 import os
+import secrets
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +42,10 @@ def run_processes(
     progress: Callable[[str, int, int], None],
 ) -> list[Any]:
     """`place` holds the arguments of `claim`, or is None for no folder. Returns each seed's summary and curves."""
+    temporary = tempfile.gettempdir()  # a socket's path is limited to about 100 characters
+    sockets = Path(temporary if len(temporary) < 70 else "/tmp", f"edgebed-{secrets.token_hex(8)}")
     job = {
+        "sockets": str(sockets),
         "scenario": scenario.model_dump(mode="json", exclude_unset=True),
         "seeds": list(seeds),
         "place": place,
@@ -48,6 +56,14 @@ def run_processes(
     os.close(writing)
     assert nursery.stdin
     heard: dict[str, Any] = {}
+
+    def keep_awake() -> None:
+        """The nursery is no role that a user could mean to freeze, and every deadline on the channel rests on it."""
+        while nursery.returncode is None:
+            nursery.send_signal(signal.SIGCONT)
+            time.sleep(1)
+
+    threading.Thread(target=keep_awake, daemon=True).start()
 
     def listen() -> None:
         for line in news:
@@ -71,6 +87,7 @@ def run_processes(
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(nursery.pid, signal.SIGKILL)
                 nursery.wait()
+                shutil.rmtree(sockets, ignore_errors=True)
     if "results" in heard:
         return heard["results"]
     if "interrupted" in heard:

@@ -7,6 +7,7 @@ import signal
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from safetensors.numpy import load_file
 
@@ -62,6 +63,14 @@ def test_a_killed_channel_takes_everything_with_it(running):
     os.kill(job.pids["channel"], signal.SIGKILL)
     assert "the channel died" in job.launcher.communicate(timeout=30)[1]
     assert_left_tidy(job, "failed")
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, "interrupted"), (signal.SIGSTOP, "complete")])
+def test_the_roles_parent_can_die_or_freeze_too(running, number, status):
+    job = running(GROUPING | {"slots": 3000})
+    psutil.Process(job.pids["channel"]).parent().send_signal(number)
+    job.launcher.communicate(timeout=60)
+    assert_left_tidy(job, status)
 
 
 def test_a_frozen_channel_is_given_up(running):
