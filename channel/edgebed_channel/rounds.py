@@ -181,7 +181,7 @@ class Rounds:
             rows.append(
                 ClientRow(*where, result.offloaded, *units, delay_s, result.energy_j, result.battery_j, outcome)
             )
-        if decision is not None:
+        if decision is not None and decide.phase == "train":
             yield {CONTROLLER: Outcome(number, tuple([r.delay_s for r in rows]), tuple([r.battery_j for r in rows]))}
         return rows
 

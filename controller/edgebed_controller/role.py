@@ -47,7 +47,7 @@ class Controller:
                 self._number, self._round = message.round, Round(self._settings, message)
                 return decision_from(self._policy.decide(self._round), self._round, message.round)
             if isinstance(message, Outcome):
-                if self._round and self._round.training and message.round == self._number:
+                if self._round and message.round == self._number:
                     self._policy.learn(self._round, message.delay_s, message.battery_j)
                 return None
             return self._begin(message) if isinstance(message, Begin) else self._save(message)

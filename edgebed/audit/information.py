@@ -56,7 +56,7 @@ def information(run: Run, records: Records, links: Columns, tick_bytes: int | No
 
 def round_traffic(run: Run) -> list[str]:
     return [
-        f"{'a' if role == 'client' else 'the'} {role} received, in bytes a round: "
+        f"{'a' if role == 'client' else 'the'} {role} received, in bytes a round of evaluation: "
         + ", ".join(f"{kind} {size:,.0f}" for kind, size in kinds.items())
         for role, kinds in run.overview["round_bytes"].items()
     ]
