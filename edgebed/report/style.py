@@ -27,7 +27,7 @@ COLOURS = {
     "local-only": "#88CCEE",
     "offload-only": "#882255",
 }
-OTHERS = ("#EE7733", "#0077BB", "#CC3311", "#009988", "#EE3377", "#33BBEE")
+OTHERS = ("#EE7733", "#0077BB", "#009988", "#EE3377", "#33BBEE", "#CC3311")
 INK, FAINT, ALARM = "#000000", "#BBBBBB", "#CC3311"
 _RC: Any = {
     "font.size": 9,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 
 from edgebed.report.page import document, gallery
 from edgebed.report.page import table as html_table
@@ -20,7 +20,7 @@ from edgebed.sweeps.results import interval, means
 from edgebed_core.files import write_bytes
 
 LABELS = {
-    "grouping.oracle_share": "Utility (share of the oracle's)",
+    "grouping.oracle_share": "Relative utility (the oracle's is 1)",
     "grouping.sum_utility": "Sum utility (per slot)",
     "grouping.jain_index": "Jain's index (1 is equal)",
     "grouping.worst_ue_utility": "Worst UE's utility (per slot)",
@@ -119,6 +119,8 @@ def _figure(plan: Plan, table: pd.DataFrame, figure: str) -> Axes:
             linewidth=1.2,
             **style,
         )
+    if table[figure].abs().max() >= 1e6:  # the default puts its exponent where the legend is
+        axes.yaxis.set_major_formatter(EngFormatter())
     if table[x].min() > 0 and table[x].max() >= 50 * table[x].min():
         axes.set_xscale("log")
         axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
@@ -161,7 +163,7 @@ def write_plots(plan: Plan, table: pd.DataFrame, curves: list[dict[str, Any]], o
                 write_bytes(
                     out / "figures" / f"{re.sub(r'[^a-z0-9_-]+', '-', name)}.{kind}", picture := rendered(axes, kind)
                 )
-                drawn += [(name.rpartition(".")[2].replace("_", " ").capitalize(), picture)] * (kind == "svg")
+                drawn += [(LABELS.get(name, name.capitalize()).partition(" (")[0], picture)] * (kind == "svg")
     header, rows = means(plan.axes, table)
     note = f"<p>Means over {len(plan.seeds)} seeds, with 95% intervals.</p>"
     page = f"<h1>{escape(plan.table.title)}</h1>{note}{gallery(drawn)}{html_table(rows, header)}"
