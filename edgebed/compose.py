@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ def _refuse_what_the_image_lacks(scenario: Scenario) -> None:
 def compose_file(scenario: Scenario, context: str | None, address: str | None = None, keys: Path | None = None) -> str:
     """`context` is the folder with the Dockerfile. With `address` and `keys`, roles connect over tcp with CURVE."""
     _refuse_what_the_image_lacks(scenario)
-    if bool(address) != bool(keys) or not (address or "tcp://").startswith("tcp://"):
+    if bool(address) != bool(keys) or (address and not re.fullmatch(r"tcp://.+:\d+", address)):
         raise BadInput("for several hosts, give both --connect tcp://HOST:PORT and --keys")
     mounts: dict[str, tuple[set[str], dict[str, Any]]] = {}
 

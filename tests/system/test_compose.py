@@ -7,6 +7,7 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -120,8 +121,7 @@ def test_a_ue_is_walled_in_and_the_run_outlives_it(compose):
 
 @pytest.mark.containers
 def test_containers_join_over_tcp_with_keys(compose, run):
-    bridge = ["docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Gateway}}"]
-    gateway = subprocess.run(bridge, capture_output=True, text=True, check=True).stdout.strip()
+    gateway = psutil.net_if_addrs()["docker0"][0].address
     assert command("keys", *sets(SMALL)).returncode == 0
     write_compose(SMALL, "--keys=keys", f"--connect=tcp://{gateway}:5790")
     compose("up")
