@@ -107,3 +107,11 @@ def wide_model():
     from torch import nn
 
     return nn.Sequential(nn.Linear(300, 1000), nn.ReLU(), nn.Linear(1000, 3))
+
+
+def convolutional_model():
+    """With buffers of two types, dropout, and a frozen layer."""
+    from torch import nn
+
+    layers = nn.Unflatten(1, (1, 8, 8)), nn.Conv2d(1, 5, 3), nn.BatchNorm2d(5), nn.ReLU(), nn.Dropout(0.1), nn.Flatten()
+    return nn.Sequential(nn.LayerNorm(64).requires_grad_(False), *layers, nn.Linear(180, 10))

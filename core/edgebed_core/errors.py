@@ -14,7 +14,7 @@ class RunFailed(RuntimeError):
 
 def describe(error: BaseException) -> str:
     """One line for an exception raised in a user's code, with the place that raised it."""
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = () if isinstance(error, SyntaxError) else traceback.extract_tb(error.__traceback__)  # it has its own
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return " ".join(f"{type(error).__name__}: {error}{place}".split())
 

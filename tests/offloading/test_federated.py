@@ -34,6 +34,20 @@ def test_the_model_is_the_same_whoever_trains(run):
     assert len(set(map(weights, runs))) == 1
 
 
+def test_a_model_with_buffers_and_dropout_is_the_same_too(run):
+    settings = {
+        "offloading.rounds": 3,
+        "federated.model": plugin("convolutional_model"),
+        "federated.learning_rate": 0.1,
+    }
+    local, offloaded = (
+        run(settings | {"offloading.policy": name}, "federated") for name in ("local-only", "offload-only")
+    )
+    assert weights(local) == weights(offloaded)
+    assert local.summary["federated"]["accuracy"] > 0.85
+    assert load(weights(local))["3.num_batches_tracked"] == 3 * 3 * 9  # rounds, epochs, batches
+
+
 def test_a_large_shard_and_model_cross_the_wire(run):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=2600)

@@ -27,7 +27,9 @@ def test_the_dqn_finds_the_optimum_of_the_papers_case(run):
 
 
 def test_the_shared_dqn_saves_batteries_for_when_they_count(run):
-    figures = run({"seed": 31}, "battery-3").summary["offloading"]
+    figures = run({"seed": 31, "offloading.episodes": 100, "offloading.eval_episodes": 40}, "battery-3").summary[
+        "offloading"
+    ]
     assert figures["delay_s"] < min(figures["baselines_s"]["exact"], 1.02 * figures["optimum_s"])
 
 

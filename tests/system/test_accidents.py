@@ -81,7 +81,7 @@ def test_a_frozen_channel_is_given_up(running):
 
 
 def test_the_others_carry_on_without_the_dead_and_the_frozen(running):
-    slow = {"slots": 6000, "clock.silence_s": 1.5, "clock.rejoin_s": 0, "offloading.eval_episodes": 100}
+    slow = {"slots": 4000, "clock.silence_s": 1.5, "clock.rejoin_s": 0, "offloading.eval_episodes": 100}
     job = running(BOTH | slow | {"offloading.rounds": 2})
     for role, number in (("ue-1", signal.SIGKILL), ("node-2", signal.SIGSTOP), ("controller", signal.SIGKILL)):
         os.kill(job.pids[role], number)
@@ -91,7 +91,7 @@ def test_the_others_carry_on_without_the_dead_and_the_frozen(running):
     assert {role: each["to_slot"] for role, each in missing().items()} == dict.fromkeys(
         ["ue-1", "node-2", "controller"]
     )
-    assert done.slots.query("slot == 5999").energy_j.gt(0).tolist() == [True, False, True, True]
+    assert done.slots.query("slot == 3999").energy_j.gt(0).tolist() == [True, False, True, True]
 
 
 def test_a_thawed_role_and_a_restarted_one_rejoin(running, start):

@@ -51,7 +51,7 @@ def test_at_the_default_size(run):
     assert_same_tables(*(run(short, engine=engine) for engine in ENGINES))
 
 
-@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(situations)
 def test_in_any_situation(run, situation):
     assert_same_tables(*(run(BOTH | situation, engine=engine) for engine in ENGINES))

@@ -102,6 +102,19 @@ def test_fictitious_does_as_well_through_gnu_radio(run):
 
 
 @needs_gnu_radio
+def test_gnu_radio_takes_its_largest_network(run):
+    large = {
+        "slots": 30,
+        "network.ues": 32,
+        "channel.bands": 3,
+        "channel.fading": "none",
+        "grouping.learner": "strongest",
+    }
+    emulated, measured = (run(large | more, "paper-grouping").slots.utility.sum() for more in ({}, GNU_RADIO))
+    assert measured == pytest.approx(emulated, rel=0.02)
+
+
+@needs_gnu_radio
 def test_the_users_own_flowgraph_carries_a_run_until_it_dies(start):
     flowgraph = start(FLOWGRAPH, "ipc://out", "ipc://back", "--ues=4", program=["/usr/bin/python3"])
     assert flowgraph.stdout.readline() == "ready\n"

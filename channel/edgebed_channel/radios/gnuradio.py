@@ -24,6 +24,7 @@ from edgebed_core.streams import derive
 from edgebed_core.wire.transport import Connection
 
 PILOT = 64  # samples
+TURNS_A_BURST = 32  # what the flowgraph's source can take in at once
 FLOWGRAPH = Path(__file__).parent / "flowgraph" / "software_channel.py"
 START_S = 60.0
 INSTALL = "install it with `apt-get install gnuradio`, or set channel.gnuradio_python to an interpreter that has it"
@@ -89,7 +90,9 @@ class GnuRadio(Radio):
             real
         ]
 
-        returned = self._exchange(slot, (amplitude[:, None, :] * self._pilots).astype("<c8"))
+        samples = (amplitude[:, None, :] * self._pilots).astype("<c8")
+        bursts = np.split(samples, range(TURNS_A_BURST, len(samples), TURNS_A_BURST))
+        returned = np.concatenate([self._exchange(slot, burst) for burst in bursts])
         energy = np.abs(np.fft.fft(returned.reshape(-1, PILOT).astype(complex))) ** 2 / PILOT
         noise = energy[:, len(node) :].mean(1)[turn]
         gain, floor = np.zeros(power_w.shape), np.ones(power_w.shape)

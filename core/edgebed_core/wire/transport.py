@@ -16,7 +16,6 @@ from edgebed_core.wire.codec import MAX_FRAME_BYTES
 _NOW, _MORE_NOW = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 _send, _receive = zmq.backend.Socket.send, zmq.backend.Socket.recv
 _DOMAIN = "edgebed"
-LIBZMQ_VERSION = zmq.zmq_version()
 
 
 def is_local(endpoint: str) -> bool:

@@ -13,6 +13,7 @@ from gnuradio import analog, blocks, channels, gr, zeromq
 
 SINUSOIDS = 32  # fewer are not quite Rayleigh
 DOPPLER = 0.383  # cycles a pilot: the first zero of Jakes's correlation, so that neighbouring pilots fade apart
+BURST = 2048  # the most items that edgebed sends before it waits for their return
 IDLE_MS = 60_000  # after a source's timeout the scheduler sleeps, so it must outlast any gap between slots
 
 
@@ -20,6 +21,7 @@ def build(options: argparse.Namespace) -> gr.top_block:
     graph, size = gr.top_block(), gr.sizeof_gr_complex
     # One item is a sample from each UE.
     source = zeromq.pull_source(size, options.ues, options.endpoint, IDLE_MS)
+    source.set_min_output_buffer(0, 4 * BURST)  # it would hold back the tail of a message that does not fit
     ues, total = blocks.vector_to_streams(size, options.ues), blocks.add_cc()
     graph.connect(source, ues)
     for ue in range(options.ues):
