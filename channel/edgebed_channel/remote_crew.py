@@ -165,7 +165,7 @@ class RemoteCrew:
         if not self._exchange or (self._asked == {} and CONTROLLER in hub.missing and waiting):
             return False
         replies = {name: reply for name, reply in requests.replies.items() if self._fits(name, reply)}
-        hub.dropped.update(["malformed"] * (len(requests.replies) - len(replies)))
+        hub.dropped["malformed"] += len(requests.replies) - len(replies)
         try:
             self._asked = next(self._exchange) if self._asked is None else self._exchange.send(replies)
         except StopIteration:

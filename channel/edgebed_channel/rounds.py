@@ -27,6 +27,7 @@ from edgebed_core.wire.messages import (
 )
 
 CONTROLLER = "controller"
+WEIGHED_ROUNDS = 30  # weighing a message encodes it again
 CHECKPOINTS = 20  # over a training
 Phase = Literal["train", "eval"]
 Uplink = Callable[[str, int], Array]
@@ -90,18 +91,19 @@ class Rounds:
         self.done = True
 
     def _weighed(self, exchange: Exchange) -> Exchange:
-        """Pass an exchange through, counting the bytes that reach each kind of role."""
-        replies = None
+        """Pass an exchange through, counting the bytes that reach each kind of role in its first rounds."""
+        replies, rounds = None, min(self._settings.rounds, WEIGHED_ROUNDS)
+        last = self.played + rounds
         while True:
             try:
                 asked = exchange.send(replies)  # type: ignore[arg-type]
             except StopIteration:
                 return
-            for name, message in asked.items():
+            for name, message in asked.items() if self.played < last else ():
                 role, count = {self._server: ("server", 1), CONTROLLER: (name, 1)}.get(
                     name, ("client", len(self._clients))
                 )
-                self.received[role][type(message).__name__] += len(encode(message)) / (count * self._settings.rounds)
+                self.received[role][type(message).__name__] += len(encode(message)) / (count * rounds)
             replies = yield asked
 
     def _begin(self) -> Exchange:

@@ -16,6 +16,7 @@ class Federation:
     def __init__(self, training: Training) -> None:
         data = load_dataset(training)
         self._trainer = Trainer(training, data)
+        self._totals = [torch.zeros_like(run, dtype=torch.float64) for run in self._trainer.weights.runs]
         self._x, self._y = torch.from_numpy(data.x_test), torch.from_numpy(data.y_test)
 
     def next_model(
@@ -24,7 +25,7 @@ class Federation:
         """The mean of the usable updates by sample count, its test accuracy, and who was left out and why."""
         files = self._trainer.weights
         weights = weights or files.initial
-        totals = [torch.zeros_like(run, dtype=torch.float64) for run in files.runs]
+        totals = [total.zero_() for total in self._totals]
         samples, rejected = 0, []
         for job in sorted(jobs):  # by client, so that the sum has one order
             if problem := self._stage(job, weights, step):
