@@ -115,3 +115,15 @@ def convolutional_model():
 
     layers = nn.Unflatten(1, (1, 8, 8)), nn.Conv2d(1, 5, 3), nn.BatchNorm2d(5), nn.ReLU(), nn.Dropout(0.1), nn.Flatten()
     return nn.Sequential(nn.LayerNorm(64).requires_grad_(False), *layers, nn.Linear(180, 10))
+
+
+def max_norm_model():
+    """It gives its weights new storage in every pass, as max-norm layers do."""
+    from torch import nn
+
+    def constrain(layer, _):
+        layer.weight.data = layer.weight.data.renorm(2, 0, 5.0)
+
+    model = nn.Linear(64, 10)
+    model.register_forward_pre_hook(constrain)
+    return model

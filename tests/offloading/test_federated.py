@@ -48,6 +48,13 @@ def test_a_model_with_buffers_and_dropout_is_the_same_too(run):
     assert load(weights(local))["3.num_batches_tracked"] == 3 * 3 * 9  # rounds, epochs, batches
 
 
+def test_a_model_that_rebinds_its_weights_is_trained(run):
+    settings = {"offloading.rounds": 3, "federated.model": plugin("max_norm_model")}
+    runs = [run(settings | {"offloading.policy": name}, "federated") for name in ("local-only", "offload-only")]
+    assert weights(runs[0]) == weights(runs[1])
+    assert runs[0].summary["federated"]["accuracy"] > 0.85
+
+
 def test_a_large_shard_and_model_cross_the_wire(run):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=2600)

@@ -15,9 +15,9 @@ class Weights:
     """
 
     def __init__(self, model: nn.Module) -> None:
-        self._model, self._state = model, model.state_dict()
+        self._model, self._state = model, model.state_dict(keep_vars=True)
         self._has_buffers = bool(list(model.buffers()))
-        self.initial = save({name: tensor.contiguous().clone() for name, tensor in self._state.items()})
+        self.initial = save({name: tensor.detach().contiguous().clone() for name, tensor in self._state.items()})
         self._header = self.initial[: 8 + int.from_bytes(self.initial[:8], "little")]
         self._file, offsets = bytearray(self.initial), json.loads(self._header[8:])
         self._names = sorted(self._state, key=lambda name: offsets[name]["data_offsets"])
@@ -32,8 +32,8 @@ class Weights:
             self._staged += map(torch.Tensor.view_as, self.runs[-1].split(sizes), tensors)
 
     def _live(self) -> list[torch.Tensor]:
-        if self._has_buffers:  # a layer may replace a buffer, where a parameter only ever changes in place
-            self._state = self._model.state_dict()
+        if self._has_buffers:  # a layer may replace a buffer, where a parameter stays the same object
+            self._state = self._model.state_dict(keep_vars=True)
         return [self._state[name] for name in self._names]
 
     def fits(self, file: bytes) -> bool:
@@ -45,11 +45,13 @@ class Weights:
     def staged(self) -> bytes:
         return bytes(self._file)
 
+    @torch.no_grad()
     def load(self, file: bytes) -> None:
         """Into the model."""
         self.stage(file)
         torch._foreach_copy_(self._live(), self._staged)
 
+    @torch.no_grad()
     def save(self) -> bytes:
         """Out of the model."""
         torch._foreach_copy_(self._staged, self._live())
