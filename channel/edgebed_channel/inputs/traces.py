@@ -118,9 +118,8 @@ def _seconds(table: Table, slot_s: float) -> Array:
 def _dates(table: Table) -> Array:
     """Only differences matter, so the order of day and month need be known only where it changes them."""
     texts, inverse = np.unique(table.cells("time").astype(str), return_inverse=True)
-    readings = np.array([[_timestamp(text, day_first) for text in texts.tolist()] for day_first in (True, False)])[
-        :, inverse
-    ]
+    orders = [[_timestamp(text, day_first) for text in texts.tolist()] for day_first in (True, False)]
+    readings = np.array(orders)[:, inverse]
     table.require(np.isfinite(readings).all(0), "time", "in seconds, or like 2024-03-31 14:05:09")
     readings -= readings[:, :1]
     table.require(readings[0] == readings[1], "time", "like 2024-03-31, since the order of day and month matters")
