@@ -69,7 +69,7 @@ class Rounds:
         self.total = self._settings.eval_episodes * self._settings.rounds
         self.rows: list[ClientRow] = []
         self.latest: list[ClientRow] = []
-        self.scores_s: dict[str, dict[int, list[float]]] = {"train": {}, "eval": {}}  # episode: [sum, rounds]
+        self.scores_s: dict[str, dict[int, tuple[float, int]]] = {"train": {}, "eval": {}}  # episode: (sum, rounds)
         self.outcomes: Counter[str] = Counter()  # over the evaluation
         self.uncontrolled = 0
         self.received: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))  # bytes a round
@@ -145,7 +145,6 @@ class Rounds:
             rows = yield from self._round(decide, away, dict(trouble.delays), batteries, train)
             batteries = [row.battery_j for row in rows]
             self._keep(rows, train)
-            self.played += 1
         return away
 
     def _round(
@@ -228,13 +227,13 @@ class Rounds:
         return {job.client: seconds for job, seconds in zip(jobs, served.compute_s)} if served else {}
 
     def _keep(self, rows: list[ClientRow], train: bool) -> None:
-        self.rows += rows
-        self.latest = rows
+        """Ctrl-C may come at any line, so what must agree changes in one."""
+        self.latest, self.played, self.rows[len(self.rows) :] = rows, self.played + 1, rows
         delays_s = [row.delay_s for row in rows if row.delay_s is not None]
         if delays_s:
-            score = self.scores_s[rows[0].phase].setdefault(rows[0].episode, [0.0, 0])
-            score[0] += costs.objective_s(self._settings, delays_s)
-            score[1] += 1
+            scores, episode = self.scores_s[rows[0].phase], rows[0].episode
+            total_s, count = scores.get(episode, (0.0, 0))
+            scores[episode] = total_s + costs.objective_s(self._settings, delays_s), count + 1
         if rows[0].phase == "eval":
             self.outcomes.update([row.outcome for row in rows])
         if train:

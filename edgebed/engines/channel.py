@@ -35,4 +35,4 @@ def run_channel(
     ):
         listening(hub.endpoint)
         session = Session(radio, "processes", progress)
-        return session.run(start, claim_folder())
+        return session.run(start, claim_folder)

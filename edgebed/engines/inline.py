@@ -18,4 +18,4 @@ def run_inline(
     learner = privileged_learner(scenario, seeds) if scenario.privileged else make_learner
     with closing(open_radio(scenario, seeds)) as radio:
         session = Session(radio, "inline", progress)
-        return session.run(lambda: InlineCrew(scenario, seeds, session.rounds, learner), claim_folder())
+        return session.run(lambda: InlineCrew(scenario, seeds, session.rounds, learner), claim_folder)

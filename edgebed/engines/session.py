@@ -61,13 +61,16 @@ class Session:
         self._loop_s = self._analysis_s = 0.0
         self._loop_began: float | None = None
 
-    def run(self, start: Callable[[], Roles], folder: Path | None) -> list[Result]:
+    def run(self, start: Callable[[], Roles], claim_folder: Callable[[], Path | None]) -> list[Result]:
         """Play everything with the roles that `start` returns. However it ends, the folder is left readable."""
+        folder = None
         try:
             with ExitStack() as stack:
-                if folder:
-                    self._writer = stack.enter_context(closing(Writer(folder, self._radio)))
                 try:
+                    with _uninterrupted():
+                        if folder := claim_folder():
+                            self._writer = stack.enter_context(closing(Writer(folder, self._radio)))
+                        self._flush()
                     self._run(start)
                 except BaseException as error:
                     self._flush("interrupted", error, final=True)
@@ -80,7 +83,6 @@ class Session:
             raise RunFailed(_reason(error)) from error
 
     def _run(self, start: Callable[[], Roles]) -> None:
-        self._flush()
         self._roles = start()
         try:
             with _rare_collections():
