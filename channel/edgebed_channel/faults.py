@@ -16,6 +16,10 @@ class Trouble(NamedTuple):
     restarted: Set[str] = frozenset()
     delays: tuple[tuple[str, int], ...] = ()
 
+    @property
+    def away(self) -> Set[str]:
+        return self.asleep | self.cut
+
 
 CALM = Trouble()
 

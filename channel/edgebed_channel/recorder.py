@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from edgebed_channel.rounds import ClientRow
+from edgebed_channel.ledger import ClientRow
 from edgebed_channel.slots.rows import Block
 from edgebed_core.arrays import Array
 from edgebed_core.files import replacing

@@ -1,12 +1,13 @@
 """The offloading job, round by round, as the channel relays it. It touches no socket, clock or file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Set
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Generator
+from typing import Any, Literal
 
 import numpy as np
 
-from edgebed_channel.faults import CALM, Faults
+from edgebed_channel.faults import CALM, Faults, Trouble
+from edgebed_channel.ledger import ClientRow, Ledger
 from edgebed_core.arrays import Array
 from edgebed_core.offloading import costs
 from edgebed_core.scenario import Scenario
@@ -16,14 +17,12 @@ from edgebed_core.wire.messages import (
     Decide,
     Decision,
     Grant,
-    Job,
     Outcome,
     Poll,
     Result,
     Save,
     Serve,
     Served,
-    Status,
 )
 
 CONTROLLER = "controller"
@@ -34,20 +33,6 @@ Uplink = Callable[[str, int], Array]
 # Yields the messages to send, by role, and is sent the replies that came. An empty request means:
 # wait for the controller to come back.
 Exchange = Generator[dict[str, Any], dict[str, Any], Any]
-
-
-class ClientRow(NamedTuple):
-    phase: str
-    episode: int
-    round: int
-    client: int
-    offloaded: bool
-    bandwidth_units: int
-    cpu_units: int
-    delay_s: float | None
-    energy_j: float
-    battery_j: float | None
-    outcome: str
 
 
 class Rounds:
@@ -99,7 +84,9 @@ class Rounds:
                 asked = exchange.send(replies)  # type: ignore[arg-type]
             except StopIteration:
                 return
-            for name, message in asked.items() if self.played < last else ():
+            for name, message in asked.items():
+                if message.round >= last:
+                    continue
                 role, count = {self._server: ("server", 1), CONTROLLER: (name, 1)}.get(
                     name, ("client", len(self._clients))
                 )
@@ -124,67 +111,69 @@ class Rounds:
             yield {}
         return None
 
+    def _slot_of(self, number: int) -> int:
+        return number * self._scenario.slots // self.total
+
+    def _trouble(self, number: int) -> Trouble:
+        if not self._faults.spans:
+            return CALM
+        return self._faults.at(self._slot_of(number), self._slot_of(number - 1), f"round {number}")
+
     def episode(self, phase: Phase, episode: int) -> Exchange:
         """Play one episode. Returns the roles that were away at its end."""
         rates = np.fmax(self._uplink_bps(phase, episode), 1e-30).tolist()
         batteries: list[float | None] = [None] * len(self._clients)
-        train = self._scenario.federated.enabled and (phase, episode) == ("eval", 0)
-        for step, unit_rates in enumerate(rates):
-            previous, self.slot = self.slot, self.played * self._scenario.slots // self.total
-            trouble = self._faults.at(self.slot, previous, f"round {self.played}") if self._faults.spans else CALM
-            away = trouble.asleep | trouble.cut
-            self.controller_is_new |= CONTROLLER in trouble.restarted
-            polls = {
-                name: Poll(self.played, phase, episode, step, rate, battery_j)
-                for name, rate, battery_j in zip(self._clients, unit_rates, batteries)
+        train, first = self._scenario.federated.enabled and (phase, episode) == ("eval", 0), self.played
+
+        def polls(step: int) -> dict[str, Poll]:
+            away = self._trouble(first + step).away
+            return {
+                name: Poll(first + step, phase, episode, step, rate, battery_j)
+                for name, rate, battery_j in zip(self._clients, rates[step] if step < len(rates) else (), batteries)
                 if name not in away
             }
-            replies = (yield polls) if polls else {}
-            statuses = tuple([s if (s := replies.get(name)) and s.online else None for name in self._clients])
-            decide = Decide(self.played, phase, episode, step, statuses)
-            rows = yield from self._round(decide, away, dict(trouble.delays), batteries, train)
-            batteries = [row.battery_j for row in rows]
-            self._keep(rows, train)
-        return away
 
-    def _round(
-        self, decide: Decide, away: Set[str], delays: dict[str, int], batteries: list[float | None], train: bool
-    ) -> Exchange:
-        settings, number = self._settings, self.played
+        asked: dict[str, Any] = polls(0)
+        replies = (yield asked) if asked else {}
+        for step in range(len(rates)):
+            self.slot, trouble = self._slot_of(self.played), self._trouble(self.played)
+            self.controller_is_new |= CONTROLLER in trouble.restarted
+            statuses = tuple([s if (s := replies.get(name)) and s.online else None for name in self._clients])
+            ledger = yield from self._work(Decide(self.played, phase, episode, step, statuses), trouble, train)
+            batteries = [ledger.results[at].battery_j if at in ledger.results else j for at, j in enumerate(batteries)]
+
+            serve = Serve(self.played, step, ledger.jobs(), train, self.weights if train else b"")
+            asked = {self._server: serve} if (serve.jobs or train) and self._server not in trouble.away else {}
+            asked |= polls(step + 1)  # the next round opens while the server works, which saves a round trip
+            replies = (yield asked) if asked else {}
+            served: Served | None = replies.get(self._server)
+            rows = ledger.rows(serve, served, batteries)
+            if ledger.controlled and phase == "train":
+                yield {CONTROLLER: Outcome(self.played, tuple([row.delay_s for row in rows]), tuple(batteries))}
+            self._keep(rows)
+            if train:
+                self._keep_training(rows, served)
+        return trouble.away
+
+    def _work(self, decide: Decide, trouble: Trouble, train: bool) -> Exchange:
+        """Have the controller decide, and the clients train or upload."""
+        settings, away = self._settings, trouble.away
         present = {at: status for at, status in enumerate(decide.clients) if status}
         decision = (yield from self._ask(decide)) if CONTROLLER not in away else None
         self.uncontrolled += decision is None
-        all_local = Decision(number, (0,) * settings.clients, (0,) * settings.clients)
+        all_local = Decision(decide.round, (0,) * settings.clients, (0,) * settings.clients)
         shares = all_local if decision is None or self._server in away else decision
         deadline_s = costs.deadline_s(settings, max([s.cycles / s.cpu_hz for s in present.values()], default=0.0))
         grants = {
-            self._clients[at]: Grant(number, units, deadline_s, train, self.weights if train else b"")
+            self._clients[at]: Grant(decide.round, units, deadline_s, train, self.weights if train else b"")
             for at, units in enumerate(shares.bandwidth_units)
             if at in present
         }
         replies = (yield grants) if grants else {}
         results = {at: r for at in present if (r := replies.get(self._clients[at])) and r.outcome != "away"}
-        if delays:
+        if delays := dict(trouble.delays):
             results = {at: self._delayed(at, result, delays, deadline_s) for at, result in results.items()}
-        compute_s = yield from self._serve(decide.step, present, results, shares, deadline_s, away, train)
-
-        rows = []
-        for at, battery_j in enumerate(batteries):
-            where = (decide.phase, decide.episode, decide.step, at)
-            if (result := results.get(at)) is None:
-                rows.append(ClientRow(*where, False, 0, 0, None, 0.0, battery_j, "away"))
-                continue
-            delay_s, outcome, units = result.delay_s, result.outcome, (0, 0)
-            if result.offloaded:
-                units = shares.bandwidth_units[at], shares.cpu_units[at]
-                in_time = compute_s.get(at, np.inf) <= deadline_s - delay_s
-                delay_s, outcome = (delay_s + compute_s[at], outcome) if in_time else (deadline_s, "late")
-            rows.append(
-                ClientRow(*where, result.offloaded, *units, delay_s, result.energy_j, result.battery_j, outcome)
-            )
-        if decision is not None and decide.phase == "train":
-            yield {CONTROLLER: Outcome(number, tuple([r.delay_s for r in rows]), tuple([r.battery_j for r in rows]))}
-        return rows
+        return Ledger(decide, shares, decision is not None, deadline_s, results, train)
 
     def _delayed(self, client: int, result: Result, delays: dict[str, int], deadline_s: float) -> Result:
         slots = sum(delays.get(role, 0) for role in (self._clients[client], self._server, CONTROLLER))
@@ -193,40 +182,7 @@ class Rounds:
             result = result._replace(outcome="late")
         return result._replace(delay_s=min(delay_s, deadline_s))
 
-    def _serve(
-        self,
-        step: int,
-        present: dict[int, Status],
-        results: dict[int, Result],
-        shares: Decision,
-        deadline_s: float,
-        away: Set[str],
-        train: bool,
-    ) -> Exchange:
-        """Hand the server what was delivered. Returns its compute time for each client."""
-        jobs = [
-            Job(
-                at,
-                present[at].cycles * r.offloaded,
-                shares.cpu_units[at] * r.offloaded,
-                deadline_s - r.delay_s,
-                r.samples,
-                r.payload,
-            )
-            for at, r in results.items()
-            if r.outcome == "done" and (r.offloaded or train)
-        ]
-        served: Served | None = None
-        if (jobs or train) and self._server not in away:
-            serve = Serve(self.played, step, tuple(jobs), train, self.weights if train else b"")
-            served = (yield {self._server: serve}).get(self._server)
-        if train:
-            self.weights = served.weights if served else self.weights
-            rejected = [{"client": client, "reason": reason} for client, reason in (served.rejected if served else ())]
-            self.training.append({"round": step, "accuracy": served and served.accuracy, "rejected": rejected})
-        return {job.client: seconds for job, seconds in zip(jobs, served.compute_s)} if served else {}
-
-    def _keep(self, rows: list[ClientRow], train: bool) -> None:
+    def _keep(self, rows: list[ClientRow]) -> None:
         """Ctrl-C may come at any line, so what must agree changes in one."""
         self.latest, self.played, self.rows[len(self.rows) :] = rows, self.played + 1, rows
         delays_s = [row.delay_s for row in rows if row.delay_s is not None]
@@ -236,10 +192,19 @@ class Rounds:
             scores[episode] = total_s + costs.objective_s(self._settings, delays_s), count + 1
         if rows[0].phase == "eval":
             self.outcomes.update([row.outcome for row in rows])
-        if train:
-            before_s = self.training[-2]["time_s"] if len(self.training) > 1 else 0.0
-            delivered = [row.client for row in rows if row.outcome == "done"]
-            self.training[-1] |= {"time_s": before_s + max(delays_s, default=0.0), "clients": delivered}
+
+    def _keep_training(self, rows: list[ClientRow], served: Served | None) -> None:
+        self.weights = served.weights if served else self.weights
+        before_s = self.training[-1]["time_s"] if self.training else 0.0
+        self.training.append(
+            {
+                "round": rows[0].round,
+                "accuracy": served and served.accuracy,
+                "rejected": [{"client": client, "reason": why} for client, why in (served.rejected if served else ())],
+                "time_s": before_s + max([row.delay_s or 0.0 for row in rows]),
+                "clients": [row.client for row in rows if row.outcome == "done"],
+            }
+        )
 
     def mean_score_s(self) -> float | None:
         """The mean objective over the evaluation rounds so far."""

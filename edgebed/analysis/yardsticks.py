@@ -83,7 +83,7 @@ class Yardsticks:
         return {
             "accuracy": tested[-1]["accuracy"] if tested else None,
             "time_to_90_s": {
-                name: next((row.get("time_s") for row in rows if (row["accuracy"] or 0) >= TARGET_ACCURACY), None)
+                name: next((row["time_s"] for row in rows if (row["accuracy"] or 0) >= TARGET_ACCURACY), None)
                 for name, rows in self.training.items()
             },
             "rejected": [{"round": row["round"], **each} for row in tested for each in row["rejected"]],

@@ -175,9 +175,7 @@ def _delay(offloading: Data) -> Axes:
 def _accuracy(training: Data) -> Axes:
     axes = new_axes("Model time (s)", "Test accuracy (%)")
     for name, rows in training.items():
-        points = [
-            (row["time_s"], 100 * row["accuracy"]) for row in rows if row["accuracy"] is not None and "time_s" in row
-        ]
+        points = [(row["time_s"], 100 * row["accuracy"]) for row in rows if row["accuracy"] is not None]
         if points:
             axes.plot(*zip(*points), color=colour(name), marker=".", markersize=4, linewidth=1.2, label=name)
     axes.axhline(90, color=FAINT, linewidth=1, zorder=0)

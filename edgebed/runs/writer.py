@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from edgebed_channel.ledger import ClientRow
 from edgebed_channel.radios.base import Radio
 from edgebed_channel.recorder import Recorder, create_tables
-from edgebed_channel.rounds import ClientRow, Rounds
+from edgebed_channel.rounds import Rounds
 from edgebed_channel.slots.rows import Block, Row
 from edgebed_core.arrays import Array
 from edgebed_core.files import as_json, write_bytes

@@ -149,7 +149,7 @@ class Air:
         """Pass the bits of the slot `sent` to the nodes, and post its feedback."""
         sent.rate_bps, sent.gain = report.rate_bps, report.gain
         if trouble is not CALM:
-            self._silence(sent, numbers(trouble.asleep | trouble.cut, "node"))
+            self._silence(sent, numbers(trouble.away, "node"))
         _, queue, link = self._link_ids(sent.scan.node)
         used = sent.level.ravel().nonzero()[0]
         bits, unknown = sent.rate_bps.take(used), None
