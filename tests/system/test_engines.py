@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -84,3 +85,17 @@ def test_a_seed_gives_the_same_in_any_batch(delay):
 def test_every_learner_meets_the_same_fading(run):
     one, other = (run(GROUPING | {"grouping.learner": name}) for name in ("random", "courteous"))
     assert one.links.gain.equals(other.links.gain) and one.slots.oracle_utility.equals(other.slots.oracle_utility)
+
+
+def test_whatever_the_caller_has_set_in_torch(run):
+    settings = {"offloading": {"policy": "dqn", "episodes": 1, "rounds": 2}}
+    usual = run(settings, "federated")
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.no_grad():
+            unusual = run(settings, "federated")
+            assert (torch.get_default_dtype(), torch.is_grad_enabled()) == (torch.float64, False)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    for name in ("model.safetensors", "checkpoint.safetensors"):
+        assert (usual.path / name).read_bytes() == (unusual.path / name).read_bytes()

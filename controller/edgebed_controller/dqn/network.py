@@ -5,6 +5,7 @@ The backward pass and Adam are written out on preallocated tensors. At this size
 steps to theirs.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,13 +15,14 @@ from edgebed_core.arrays import Array
 
 HIDDEN = (32, 64)
 BETAS, EPSILON = (0.9, 0.999), 1e-8
+_zeros = partial(torch.zeros, dtype=torch.float32)  # whatever default the caller has set
 
 
 class Pass:
     """Room for one forward pass. Fill `input`, call it, and read what it returns; all are NumPy views."""
 
     def __init__(self, sizes: tuple[int, ...], layers: list[tuple[torch.Tensor, torch.Tensor]], rows: int) -> None:
-        self.values = [torch.zeros(rows, size) for size in sizes]
+        self.values = [_zeros(rows, size) for size in sizes]
         self.input, self._output = self.values[0].numpy(), self.values[-1].numpy()
         self._steps = [(*layer, *pair) for layer, pair in zip(layers, pairwise(self.values))]
 
@@ -39,7 +41,7 @@ class QNetwork:
         self._sizes = (inputs, *HIDDEN, outputs)
         count = sum((before + 1) * after for before, after in pairwise(self._sizes))
         self.weights, self.target, self._gradient, self._mean, self._square, self._scratch = (
-            torch.zeros(count) for _ in range(6)
+            _zeros(count) for _ in range(6)
         )
         for weight, bias in self.layers(self.weights):
             for tensor in (weight, bias):
@@ -47,7 +49,7 @@ class QNetwork:
         self.sync_target()
         self.updates = 0
         self.batch = self.online_pass(batch)
-        errors = [torch.zeros(batch, size) for size in self._sizes[1:]]
+        errors = [_zeros(batch, size) for size in self._sizes[1:]]
         self.error = errors[-1].numpy()
         self._backward = [
             (value.T, error, weight.T, *gradients, earlier, value.numpy(), earlier is not None and earlier.numpy())
@@ -55,7 +57,7 @@ class QNetwork:
                 self.batch.values, errors, self.layers(self.weights), self.layers(self._gradient), [None, *errors]
             )
         ][::-1]
-        self._ones = torch.ones(batch)
+        self._ones = _zeros(batch) + 1
 
     def layers(self, flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each layer's `(weight[input, output], bias)`, as views of one flat tensor."""

@@ -17,17 +17,20 @@ from edgebed_core.streams import derive
 
 
 @contextmanager
-def one_thread(seed: int | None = None) -> Iterator[None]:
-    """Make torch repeatable for a while, and leave the caller's threads and random state as they were."""
-    threads, state = torch.get_num_threads(), torch.get_rng_state()
-    torch.set_num_threads(1)
-    if seed is not None:
-        torch.default_generator.manual_seed(seed)
+def repeatable(seed: int | None = None, gradients: bool = True) -> Iterator[None]:
+    """Run torch as a fresh process with one thread would, and then put the caller's settings back."""
+    threads, state, dtype = torch.get_num_threads(), torch.get_rng_state(), torch.get_default_dtype()
     try:
-        yield
+        torch.set_num_threads(1)
+        torch.set_default_dtype(torch.float32)
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        with torch.set_grad_enabled(gradients):
+            yield
     finally:
         torch.set_num_threads(threads)
         torch.set_rng_state(state)
+        torch.set_default_dtype(dtype)
 
 
 def _try_out(model: nn.Module, sample: torch.Tensor) -> tuple[tuple[int, ...], int]:
@@ -58,7 +61,7 @@ class Trainer:
         make = self._settings.model and load_plugin(self._settings.model, "models")
         sample = torch.from_numpy(data.x_test[:1])
         try:
-            with one_thread(derive(self._seed, "model")):
+            with repeatable(derive(self._seed, "model")):
                 self.model: nn.Module = make() if make else self._perceptron(sample.numel(), classes)
                 shape, forward_flops = _try_out(self.model, sample)
             self.weights = Weights(self.model)
@@ -90,7 +93,7 @@ class Trainer:
         settings, model, parameters = self._settings, self.model, self._parameters
         if not model.training:
             model.train()
-        with one_thread(seed):
+        with repeatable(seed):
             for _ in range(settings.epochs):
                 for batch in torch.randperm(len(y)).tensor_split(-(-len(y) // settings.batch_size)):
                     loss = nn.functional.cross_entropy(model(x.index_select(0, batch)), y.index_select(0, batch))
@@ -102,7 +105,7 @@ class Trainer:
         self.weights.load(weights)
         if self.model.training:
             self.model.eval()
-        with one_thread(), torch.no_grad():
+        with repeatable(gradients=False):
             guesses = torch.cat([self.model(batch).argmax(1) for batch in x.split(1024)])
         return int((guesses == y).sum()) / len(y)
 
