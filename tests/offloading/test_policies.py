@@ -93,10 +93,10 @@ def test_the_written_out_update_equals_autograd_and_adam():
         network.error[:] = 2 * (network.batch() - y) / y.size
         network.descend(1e-2)
         value = torch.from_numpy(x)
-        for at, (weight, bias) in enumerate(network.layers(flat)):
-            value = (value.relu() if at else value) @ weight + bias
+        for at, layer in enumerate(network.layers(flat)):
+            value = (value.relu() if at else value) @ layer[:-1] + layer[-1]
         adam.zero_grad()
         torch.nn.functional.mse_loss(value, torch.from_numpy(y)).backward()
         adam.step()
-    assert [tuple(weight.shape) for weight, _ in network.layers(flat)] == [(7, 32), (32, 64), (64, 5)]
+    assert [tuple(layer[:-1].shape) for layer in network.layers(flat)] == [(7, 32), (32, 64), (64, 5)]
     torch.testing.assert_close(network.weights, flat.detach(), rtol=1e-3, atol=1e-4)

@@ -21,16 +21,22 @@ _zeros = partial(torch.zeros, dtype=torch.float32)  # whatever default the calle
 class Pass:
     """Room for one forward pass. Fill `input`, call it, and read what it returns; all are NumPy views."""
 
-    def __init__(self, sizes: tuple[int, ...], layers: list[tuple[torch.Tensor, torch.Tensor]], rows: int) -> None:
-        self.values = [_zeros(rows, size) for size in sizes]
-        self.input, self._output = self.values[0].numpy(), self.values[-1].numpy()
-        self._steps = [(*layer, *pair) for layer, pair in zip(layers, pairwise(self.values))]
+    def __init__(self, layers: list[torch.Tensor], rows: int) -> None:
+        # Each layer's input ends in a column of ones, which meets the row of biases.
+        self.inputs = [_zeros(rows, len(layer)) + 1 for layer in layers]
+        output = _zeros(rows, layers[-1].shape[1])
+        self.input, self._output = self.inputs[0].numpy()[:, :-1], output.numpy()
+        self._hidden = [
+            (before, layer, after[:, :-1], after) for layer, (before, after) in zip(layers, pairwise(self.inputs))
+        ]
+        self._last = self.inputs[-1], layers[-1], output
 
     def __call__(self) -> Array:
-        for weight, bias, before, after in self._steps[:-1]:
-            torch.addmm(bias, before, weight, out=after).relu_()
-        weight, bias, before, after = self._steps[-1]
-        torch.addmm(bias, before, weight, out=after)
+        for before, layer, units, after in self._hidden:
+            torch.mm(before, layer, out=units)
+            after.relu_()
+        before, layer, output = self._last
+        torch.mm(before, layer, out=output)
         return self._output
 
 
@@ -43,45 +49,43 @@ class QNetwork:
         self.weights, self.target, self._gradient, self._mean, self._square, self._scratch = (
             _zeros(count) for _ in range(6)
         )
-        for weight, bias in self.layers(self.weights):
-            for tensor in (weight, bias):
-                tensor.numpy()[:] = rng.uniform(-1, 1, tensor.shape) / len(weight) ** 0.5
+        layers = self.layers(self.weights)
+        for layer in layers:
+            layer.numpy()[:] = rng.uniform(-1, 1, layer.shape) / (len(layer) - 1) ** 0.5
         self.sync_target()
         self.updates = 0
         self.batch = self.online_pass(batch)
-        errors = [_zeros(batch, size) for size in self._sizes[1:]]
-        self.error = errors[-1].numpy()
+        # The loss's gradient in each layer's input, and in its output, which is the next input without the ones.
+        entering, last = [torch.zeros_like(value) for value in self.batch.inputs[1:]], _zeros(batch, outputs)
+        leaving = [*(each[:, :-1] for each in entering), last]
+        self.error = last.numpy()
         self._backward = [
-            (value.T, error, weight.T, *gradients, earlier, value.numpy(), earlier is not None and earlier.numpy())
-            for value, error, (weight, _), gradients, earlier in zip(
-                self.batch.values, errors, self.layers(self.weights), self.layers(self._gradient), [None, *errors]
-            )
+            (error, layer.T, earlier, earlier.numpy(), value.numpy())
+            for error, layer, earlier, value in zip(leaving[1:], layers[1:], entering, self.batch.inputs[1:])
         ][::-1]
-        self._ones = _zeros(batch) + 1
+        self._gradients = list(zip([value.T for value in self.batch.inputs], leaving, self.layers(self._gradient)))
 
-    def layers(self, flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        """Each layer's `(weight[input, output], bias)`, as views of one flat tensor."""
+    def layers(self, flat: torch.Tensor) -> list[torch.Tensor]:
+        """Each layer as `[input, output]` with a last row of biases, as views of one flat tensor."""
         blocks = flat.split([(before + 1) * after for before, after in pairwise(self._sizes)])
-        tables = [block.view(-1, after) for block, after in zip(blocks, self._sizes[1:])]
-        return [(table[:-1], table[-1]) for table in tables]
+        return [block.view(-1, after) for block, after in zip(blocks, self._sizes[1:])]
 
     def online_pass(self, rows: int) -> Pass:
-        return Pass(self._sizes, self.layers(self.weights), rows)
+        return Pass(self.layers(self.weights), rows)
 
     def target_pass(self, rows: int) -> Pass:
-        return Pass(self._sizes, self.layers(self.target), rows)
+        return Pass(self.layers(self.target), rows)
 
     def sync_target(self) -> None:
         self.target.copy_(self.weights)
 
     def descend(self, learning_rate: float) -> None:
         """One step of Adam. `batch` has been run, and `error` holds the loss's gradient in its outputs."""
-        for value, error, weight, weight_gradient, bias_gradient, earlier, active, earlier_view in self._backward:
-            torch.mm(value, error, out=weight_gradient)
-            torch.mv(error.T, self._ones, out=bias_gradient)
-            if earlier is not None:
-                torch.mm(error, weight, out=earlier)
-                earlier_view *= active > 0
+        for error, layer, earlier, earlier_view, value_view in self._backward:
+            torch.mm(error, layer, out=earlier)
+            earlier_view *= value_view > 0
+        for value, error, gradient in self._gradients:
+            torch.mm(value, error, out=gradient)
         self.updates += 1
         gradient, unbias = self._gradient, (1 - BETAS[1] ** self.updates) ** 0.5
         self._mean.lerp_(gradient, 1 - BETAS[0])
