@@ -183,8 +183,9 @@ class Rounds:
         return result._replace(delay_s=min(delay_s, deadline_s))
 
     def _keep(self, rows: list[ClientRow]) -> None:
-        """Ctrl-C may come at any line, so what must agree changes in one."""
-        self.latest, self.played, self.rows[len(self.rows) :] = rows, self.played + 1, rows
+        self.rows += rows
+        self.latest = rows
+        self.played += 1
         delays_s = [row.delay_s for row in rows if row.delay_s is not None]
         if delays_s:
             scores, episode = self.scores_s[rows[0].phase], rows[0].episode

@@ -2,8 +2,6 @@
 
 import errno
 import gc
-import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
@@ -13,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from edgebed.analysis.tally import Tally
 from edgebed.analysis.yardsticks import Yardsticks
+from edgebed.engines.interrupts import Interrupts
 from edgebed.runs.folder import FORMAT, mark_ended
 from edgebed.runs.writer import Writer
 from edgebed_channel.faults import Faults
@@ -45,7 +44,7 @@ class Session:
     def __init__(self, radio: Radio, engine: str, progress: Progress) -> None:
         self.scenario = scenario = radio.scenario
         self._radio, self._engine, self._progress = radio, engine, progress
-        self.faults = Faults(scenario)
+        self.faults, self._interrupts = Faults(scenario), Interrupts()
         self._tally = Tally(scenario, radio.seeds, radio.capabilities.true_gains) if scenario.grouping.enabled else None
         self.rounds = self._yardsticks = None
         if scenario.offloading.enabled:
@@ -65,9 +64,9 @@ class Session:
         """Play everything with the roles that `start` returns. However it ends, the folder is left readable."""
         folder = None
         try:
-            with ExitStack() as stack:
+            with self._interrupts, ExitStack() as stack:
                 try:
-                    with _uninterrupted():
+                    with self._interrupts.shielded():
                         if folder := claim_folder():
                             self._writer = stack.enter_context(closing(Writer(folder, self._radio)))
                         self._flush()
@@ -88,7 +87,7 @@ class Session:
             with _rare_collections():
                 self._play(self._roles)
         finally:
-            with _uninterrupted():
+            with self._interrupts.shielded():
                 self._roles.close()
         if self._yardsticks:
             self._flush()
@@ -106,10 +105,12 @@ class Session:
                 if slot == scenario.slots or slot % most == 0 or monotonic() > due:
                     self._flush(last_slot=slot == scenario.slots)
                     due = monotonic() + FLUSH_S
+                self._interrupts.deliver()
                 roles.rest()
             self._loop_s, self._loop_began = self._looped_s(), None
         while self.rounds and not self.rounds.done:
             roles.play_rounds()
+            self._interrupts.deliver()
             if monotonic() > due:
                 self._flush()
                 due = monotonic() + FLUSH_S
@@ -129,7 +130,7 @@ class Session:
     ) -> list[Result]:
         """Analyse and record what has been played. Until the end, the folder says that the run was interrupted."""
         results: list[Result] = []
-        with _uninterrupted():
+        with self._interrupts.shielded():
             writer, rounds, tally = self._writer, self.rounds, self._tally
             block = self._air.take_block(final or last_slot) if self._air else None
             if block and tally:
@@ -218,22 +219,3 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C until a step that must not be torn is over."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[int] = []
-    handlers = {
-        each: signal.signal(each, lambda number, _: caught.append(number)) for each in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if caught:
-            signal.raise_signal(caught[0])

@@ -1,19 +1,22 @@
-"""Ctrl-C at each line where it could tear something: in mid-message, in mid-count, and as the folder is made."""
+"""Ctrl-C where it could tear something or be lost: in mid-message, in mid-count, in a destructor, in a hang."""
 
 import signal
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from edgebed import Scenario, load_run
 from edgebed.engines.channel import run_channel
+from edgebed.engines.inline_crew import InlineCrew
 from edgebed.engines.roles import play_role
 from edgebed.runs.folder import claim
 from edgebed_channel.recorder import create_tables
 from edgebed_channel.rounds import Rounds
 from edgebed_core.wire.transport import Listener
+from support import sets, until
 
 # With one UE and one node, no other message is on its way to make up for a torn one.
 SLOTS = {"slots": 200, "network.ues": 1, "network.nodes": 0, "offloading.enabled": False}
@@ -82,3 +85,29 @@ def test_ctrl_c_as_the_folder_is_made_leaves_one_that_opens(run):
         run(SLOTS)
     done = load_run("run-0")
     assert done.summary["status"] == "interrupted" and done.slots.empty
+
+
+def test_ctrl_c_in_a_destructor_is_not_lost(run, monkeypatch):
+    class Litter:
+        def __del__(self):
+            pass
+
+    monkeypatch.setattr(InlineCrew, "rest", lambda _: Litter())
+    with pytest.raises(KeyboardInterrupt), Interrupter(Litter.__del__, Litter.__del__.__code__.co_firstlineno + 1, 7):
+        run(SLOTS)
+    assert load_run("run-0").summary["slots"] == 8
+
+
+@pytest.mark.parametrize("engine", ["inline", "processes"])
+def test_one_ctrl_c_ends_a_learner_that_hangs(start, engine):
+    Path("stuck.py").write_text(
+        "import time\n"
+        "class Stuck:\n"
+        "    __init__ = learn = lambda *_: None\n"
+        "    act = lambda *_: (open('stuck', 'w'), time.sleep(1000))\n"
+    )
+    launcher = start("run", f"--engine={engine}", "--out=run", *sets(SLOTS | {"grouping.learner": "stuck.py:Stuck"}))
+    until(Path("stuck").exists)
+    launcher.send_signal(signal.SIGINT)
+    assert "interrupted" in launcher.communicate(timeout=60)[1]
+    assert load_run("run").summary["status"] == "interrupted"

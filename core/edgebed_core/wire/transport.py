@@ -139,9 +139,6 @@ class Listener(_Socket):
             _send(self._socket, frame, _NOW)
         except zmq.ZMQError:
             return False
-        except KeyboardInterrupt:
-            _send(self._socket, frame, _NOW)  # it ends a message that was begun; without a route it goes nowhere
-            raise
         return True
 
     def receive(self, wait: bool = True) -> tuple[bytes, bytes, str | None] | None:
@@ -149,17 +146,13 @@ class Listener(_Socket):
         socket = self._socket
         try:
             route = _receive(socket, 0 if wait else _NOW)
-            frame = _receive(socket, 0, False)
-            name = self._names.get(str(frame.get("User-Id"))) if self._names else None
-            data = frame.bytes
-            while frame.more:  # a message is one frame, so this is no message
-                frame, data = _receive(socket, 0, False), b""
         except zmq.Again:
             return None
-        except KeyboardInterrupt:
-            while socket.rcvmore:  # the rest of a message must not pass for the next one's route
-                _receive(socket)
-            raise
+        frame = _receive(socket, 0, False)
+        name = self._names.get(str(frame.get("User-Id"))) if self._names else None
+        data = frame.bytes
+        while frame.more:  # a message is one frame, so this is no message
+            frame, data = _receive(socket, 0, False), b""
         return route, data, name
 
     def ready(self, within_s: float) -> bool:
