@@ -109,6 +109,7 @@ def test_a_ue_is_walled_in_and_the_run_outlives_it(compose):
         compose("exec", "-T", "ue-0", "python", "-c", look).stdout
     )
     assert (user, interfaces_up, records, shared, writable, processes) == (10001, ["lo"], [], ["channel"], False, 2)
+    until(lambda: "http://127.0.0.1:8765" in compose("logs", "watch").stdout)  # it prints this once it listens
     assert b"Learning against the oracle" in urllib.request.urlopen("http://127.0.0.1:8765", timeout=60).read()
 
     compose("kill", "ue-1")

@@ -73,7 +73,9 @@ def test_a_dask_cluster_gets_the_plugin_and_gives_the_same_table(start, tmp_path
     start("scheduler", "--port=0", "--no-dashboard", *options, program=dask, cwd="far")
     for _ in range(2):
         start("worker", "--nthreads=1", "--no-nanny", "--no-dashboard", *options, program=dask, cwd="far")
-    address = until(lambda: Path("scheduler.json").exists() and pd.read_json("scheduler.json", typ="series")["address"])
+    written = Path("scheduler.json")
+    until(lambda: written.exists() and written.read_text().endswith("}"))
+    address = pd.read_json(written, typ="series")["address"]
     # The copy that a worker runs is the one that was sent, and not the file on this disk.
     Path("own.py").write_text(
         (EXAMPLES / "learner.py").read_text()
