@@ -10,7 +10,7 @@ import numpy as np
 import edgebed
 from edgebed_controller.problem import Round
 from edgebed_controller.solver import solve
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 from edgebed_core.wire.messages import Decide, Status
 from harness import EDGEBED, data, measured, run_rows, sets
 

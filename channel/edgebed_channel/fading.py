@@ -7,7 +7,7 @@ import numpy as np
 from edgebed_channel.pathloss import LIGHT_MPS
 from edgebed_core.arrays import Array
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.sections import Channel
+from edgebed_core.scenario.channel import Channel
 from edgebed_core.streams import Draws, ue_streams
 
 

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 
 from edgebed_core.errors import RunFailed
-from edgebed_core.scenario.sections import Clock
+from edgebed_core.scenario.running import Clock
 from edgebed_core.wire import codec, messages
 from edgebed_core.wire.messages import Answer, Failure, Hello, Here, Part, Stop, Transmit, Welcome
 from edgebed_core.wire.transport import Listener

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Channel
+from edgebed_core.scenario.channel import Channel
 
 LIGHT_MPS = 3e8  # as TR 38.901 rounds it
 

@@ -9,7 +9,7 @@ from edgebed_controller.moves import FEATURES, Moves
 from edgebed_controller.problem import Allocation, Round
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 
 class AgentView:

@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario.base import Section
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 FORMAT = 1
 MAX_BYTES = 1_000_000_000

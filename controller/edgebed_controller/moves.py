@@ -9,7 +9,7 @@ import numpy as np
 from edgebed_controller.problem import Allocation, Round
 from edgebed_core.arrays import Array
 from edgebed_core.offloading.costs import objective_s
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 FEATURES = 5  # of each client
 

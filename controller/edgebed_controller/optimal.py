@@ -8,7 +8,7 @@ import numpy as np
 from edgebed_controller.problem import Round
 from edgebed_controller.solver.menu import Menu
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 SAMPLES = 3000  # rounds that stand for the law of the channel
 MAX_STATES = 3000

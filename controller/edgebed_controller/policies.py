@@ -13,7 +13,7 @@ from edgebed_controller.problem import Allocation, Round
 from edgebed_controller.solver import solve
 from edgebed_core.arrays import Array
 from edgebed_core.plugins import load_plugin
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 
 class _Fixed:

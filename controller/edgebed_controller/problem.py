@@ -8,7 +8,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.offloading import costs
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 from edgebed_core.wire.messages import Decide, Status
 
 _AWAY = Status(0, False, 0.0, 1.0, 0.0, 0.0, 1.0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from edgebed_core.grouping.game import Game
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section
-from edgebed_core.scenario.sections import Federated, Offloading
+from edgebed_core.scenario.offloading import Federated, Offloading
 from edgebed_core.streams import derive
 
 

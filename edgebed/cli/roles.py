@@ -30,7 +30,8 @@ def compose(
     """Write a compose file for a scenario."""
     scenario = load(source, settings)
     from edgebed.compose import compose_file
-    from edgebed.runs.prepare import check_engine, settle
+    from edgebed.runs.prepare import check_engine
+    from edgebed.runs.settle import settle
 
     scenario = settle(scenario)
     check_engine(scenario, "processes")
@@ -60,7 +61,7 @@ def keys(
 ) -> None:
     """Make a CURVE key for the channel and for each role."""
     scenario = load(source, settings)
-    from edgebed.runs.prepare import settle
+    from edgebed.runs.settle import settle
     from edgebed_core.wire.transport import make_keys
 
     try:

@@ -46,7 +46,7 @@ def run(
 def scenario(source: Source = None, settings: Settings = None) -> None:
     """Print the whole scenario as commented TOML."""
     given = load(source, settings)
-    from edgebed.runs.prepare import settle
+    from edgebed.runs.settle import settle
 
     print((given if given.network.counts == "poisson" else settle(given)).to_toml(), end="")
 

@@ -16,7 +16,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from math import inf
 from pathlib import Path
 from time import monotonic, sleep
@@ -24,13 +23,11 @@ from typing import Any
 
 from setproctitle import setproctitle
 
-from edgebed.engines.roles import play_role
+from edgebed.engines.roles import play_role, preload
 from edgebed.runs.folder import claim
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
-from edgebed_core.settings import NodeSettings, UeSettings
-from edgebed_core.wire import codec
 
 WIND_UP_S = 10.0  # for an interrupted channel to finish its records
 
@@ -128,14 +125,7 @@ def main() -> None:
     job, news = json.loads(sys.stdin.readline()), int(sys.argv[1])
     sys.path[:] = job["path"]
     scenario = Scenario.model_validate(job["scenario"])
-    for module in ("edgebed_ue.role", "edgebed_node.role", "numpy.random"):
-        import_module(module)
-    if scenario.federated.enabled:
-        import_module("edgebed_core.offloading.training")
-        import_module("numpy" if scenario.federated.data_file else "sklearn.datasets")
-    for kind in codec.KINDS:
-        codec.validator(kind)
-    UeSettings.model_rebuild(), NodeSettings.model_rebuild()
+    preload(scenario)
     gc.freeze()  # so that the collector does not copy the pages that the children share
 
     def role(name: str) -> None:

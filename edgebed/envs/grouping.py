@@ -9,7 +9,8 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from edgebed.engines.inline_crew import InlineCrew
-from edgebed.runs.prepare import as_scenario, settle
+from edgebed.runs.prepare import as_scenario
+from edgebed.runs.settle import settle
 from edgebed_channel.faults import Faults
 from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.base import Radio

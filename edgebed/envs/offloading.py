@@ -7,7 +7,8 @@ import gymnasium
 from gymnasium import spaces
 
 from edgebed.engines.inline_rounds import InlineRounds
-from edgebed.runs.prepare import as_scenario, settle
+from edgebed.runs.prepare import as_scenario
+from edgebed.runs.settle import settle
 from edgebed_channel.radios import open_radio
 from edgebed_channel.rounds import CONTROLLER, Rounds
 from edgebed_controller.agents import AgentView

@@ -12,7 +12,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from edgebed.runs.prepare import check_engine, check_parts, settle
+from edgebed.runs.prepare import check_engine, check_parts
+from edgebed.runs.settle import settle
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section, plain_key

@@ -17,7 +17,7 @@ from typing import Any
 
 from edgebed.engines.processes import run_processes, start_python
 from edgebed.runs.folder import input_files
-from edgebed.runs.prepare import settle
+from edgebed.runs.settle import settle
 from edgebed.sweeps.plan import files_under
 from edgebed_core.errors import BadInput, RunFailed, describe, require
 from edgebed_core.scenario import Scenario

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edgebed_core.offloading import costs
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 from edgebed_core.settings import Training
 from edgebed_core.wire.messages import Serve, Served
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from edgebed_channel.radios import open_radio
 from edgebed_controller.problem import Round
 from edgebed_controller.solver import solve, split
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 from edgebed_core.wire.messages import Decide, Status
 
 

@@ -8,7 +8,7 @@ from edgebed_controller.dqn.network import QNetwork, Replay
 from edgebed_controller.moves import FEATURES, Moves, reward
 from edgebed_controller.problem import Allocation, Round
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 CAPACITY = 20_000
 WARM_UP = 200  # transitions before the first update

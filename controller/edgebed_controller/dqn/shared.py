@@ -15,7 +15,7 @@ from edgebed_controller.dqn.network import QNetwork, Replay
 from edgebed_controller.problem import Allocation, Round
 from edgebed_controller.solver.priced import PricedChoice
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 CONTEXT = 4  # rounds after this one; usual load; local time; the others' spare energy
 INPUTS = CONTEXT + 3

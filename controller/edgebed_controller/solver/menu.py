@@ -7,7 +7,7 @@ import numpy as np
 
 from edgebed_controller.problem import Round
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 MAX_ALLOCATIONS = 15_000
 

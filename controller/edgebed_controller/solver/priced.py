@@ -8,7 +8,7 @@ from edgebed_controller.problem import Allocation, Round
 from edgebed_controller.solver import split
 from edgebed_controller.solver.menu import Menu, fits_menu
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 THRESHOLDS = 6  # local times tried as the slowest that may stay local
 SHORTLIST = 4  # estimated sets that are then solved exactly

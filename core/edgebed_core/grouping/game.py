@@ -7,7 +7,7 @@ import numpy as np
 
 from edgebed_core.arrays import ONE, Array
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.sections import Grouping
+from edgebed_core.scenario.grouping import Grouping
 
 FEW_ENTITIES = 32
 

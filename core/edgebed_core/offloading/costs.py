@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from edgebed_core.scenario.sections import Offloading
+from edgebed_core.scenario.offloading import Offloading
 
 
 def upload_s(bits: Any, unit_rate_bps: Any, units: Any = 1) -> Any:

@@ -63,6 +63,8 @@ Real = Annotated[float, BeforeValidator(_not_a_flag)]
 Positive = Annotated[Real, Field(ge=1e-40, le=1e30)]
 NonNegative = Annotated[Real, Field(ge=0, le=1e30)]
 Probability = Annotated[Real, Field(ge=0, le=1)]
+Count = Annotated[Int, Field(ge=1)]
+Positives = Annotated[list[Positive], OneOrMore, Field(min_length=1, max_length=MAX_ENTITIES)]
 Decibels = Annotated[Real, Field(ge=-300, le=100)]
 
 
@@ -82,3 +84,6 @@ class Section(BaseModel):
         if len(plain) < len(given):
             raise ValueError(f"a key is given twice, in different spellings, among {', '.join(given)}")
         return plain
+
+    def check(self, scenario: Any) -> None:
+        """Raise `ValueError` if this table does not fit the rest of the scenario."""

@@ -18,21 +18,15 @@ from edgebed_core.scenario.base import (
     plain_word,
     setting,
 )
+from edgebed_core.scenario.channel import Channel
+from edgebed_core.scenario.feedback import Feedback
+from edgebed_core.scenario.grouping import Grouping
 from edgebed_core.scenario.keys import assign, explain, map_files
-from edgebed_core.scenario.sections import (
-    Channel,
-    Clock,
-    Fault,
-    Federated,
-    Feedback,
-    Grouping,
-    Network,
-    Offloading,
-    Record,
-)
+from edgebed_core.scenario.network import Network
+from edgebed_core.scenario.offloading import Federated, Offloading
+from edgebed_core.scenario.running import Clock, Fault, Record
 
 BUILT_IN = Path(__file__).parent / "builtin"
-MAX_LISTED = 50_000
 MAX_FILE_BYTES = 1_000_000
 
 
@@ -123,12 +117,9 @@ class Scenario(Section):
     def _fits_together(self) -> Self:
         if not (self.grouping.enabled or self.offloading.enabled):
             raise ValueError("grouping and offloading are both disabled, so there is nothing to run")
-        if self.federated.enabled and not self.offloading.enabled:
-            raise ValueError("federated.enabled needs offloading.enabled")
-        if self.offloading.enabled and self.offloading.policy == "dqn" and self.offloading.clients > 100:
-            raise ValueError("offloading.policy dqn takes at most 100 clients; use dqn-shared or exact")
-        if self.grouping.enabled:
-            self._check_learners()
+        for _, section in self:
+            if isinstance(section, Section):
+                section.check(self)
         network = self.network
         if network.counts == "poisson" and (network.node_file or network.ue_file or self.channel.trace_file):
             raise ValueError('network.counts = "poisson" does not go with files of positions or gains')
@@ -150,22 +141,6 @@ class Scenario(Section):
         for fault in self.faults:
             if fault.role not in roles:
                 raise BadInput(f"faults: this run has no role {fault.role!r}; {nearest(fault.role, roles)}")
-
-    def _check_learners(self) -> None:
-        names = set(self.grouping.learners)
-        if len(names) > 1 and names & set(PRIVILEGED_LEARNERS):
-            raise ValueError(f"{' and '.join(PRIVILEGED_LEARNERS)} decide for all UEs and cannot be mixed with others")
-        count = self.grouping.strategy_count(self.channel.bands)
-        limit = min(MAX_LISTED, 200 * MAX_LISTED // self.network.ues)
-        for name in sorted(names & set(LISTING_LEARNERS)):
-            if count > limit:
-                raise ValueError(
-                    f"{name} lists every strategy, and there are {count:,} (the limit is {limit:,}); "
-                    "fictitious, courteous, random, strongest and full-csi do not list them"
-                )
-        values = self.network.ues * self.grouping.candidates * self.channel.bands * self.grouping.power_levels
-        if values > 4_000_000:
-            raise ValueError(f"ues x candidates x bands x power_levels is {values:,}; the limit is 4,000,000")
 
 
 def absolute(path: str, folder: Path) -> str:

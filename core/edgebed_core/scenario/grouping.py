@@ -1,0 +1,100 @@
+"""The grouping game."""
+
+from math import comb
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from edgebed_core.scenario.base import (
+    LEARNERS,
+    LISTING_LEARNERS,
+    PRIVILEGED_LEARNERS,
+    Count,
+    Decibels,
+    Int,
+    NonNegative,
+    Positive,
+    Probability,
+    Real,
+    Section,
+    Word,
+    part_name,
+    setting,
+)
+
+if TYPE_CHECKING:
+    from edgebed_core.scenario.whole import Scenario
+
+MAX_LISTED = 50_000
+LearnerName = Annotated[str, part_name(LEARNERS, "learners")]
+
+
+class Grouping(Section):
+    enabled: bool = setting(True, "UEs stream work to groups of nodes")
+    learner: LearnerName | Annotated[list[LearnerName], Field(min_length=1)] = setting(
+        "no-regret", "a name or file.py:Class; a list is repeated over the UEs"
+    )
+    candidates: Int = setting(5, "strongest nodes that a UE considers", ge=1, le=64)
+    group_size: Count | Annotated[Literal["auto"], Word] = setting(2, 'nodes that a UE uses at once, or "auto"')
+    power_levels: Int = setting(4, "steps in the power budget", ge=1, le=64)
+    max_power_w: Positive = setting(0.1, "a UE's budget over all its links")
+    pilot_power_w: Positive = setting(1e-3, "on unused links; costs nothing and disturbs nobody")
+    sensitivity_dbm: Decibels = setting(-120.0, "a node heard below this at full power is no candidate")
+    slot_s: Real = setting(0.5, "length of a slot", ge=1e-6, le=3600)
+    transmit_s: Positive = setting(0.3, "time on the air in each slot")
+    cycles_per_bit: Positive = setting(1900.0, "kappa")
+    cycle_weight: NonNegative = setting(2e-6, "lambda 1: utility of a CPU cycle")
+    energy_weight: NonNegative = setting(600.0, "lambda 2: cost of a joule")
+    awake: Real = setting(1.0, "chance that a UE may change its action in a slot", gt=0, le=1)
+    exploration_players: Count | Annotated[Literal["all"], Word] = setting(
+        3, 'exploration falls as t^(-1/this); "all" is the number of UEs'
+    )
+    exploration_scale: NonNegative = setting(1.0, "c epsilon")
+    inertia: Probability | None = setting(None, "eta; 1/ues if unset")
+    learning_offset: Positive = setting(0.01, "C nu")
+    learning_exponent: Real = setting(0.9, "rho nu", gt=0, le=1)
+    regret_weight: Real = setting(0.91, "alpha: weight of the newest regret", gt=0, le=1)
+    options: dict[str, Any] = setting({}, "handed to a plug-in learner")
+
+    @property
+    def learners(self) -> list[str]:
+        return [self.learner] if isinstance(self.learner, str) else self.learner
+
+    @property
+    def sizes(self) -> range:
+        """The group sizes open to a UE with a full set of candidates."""
+        if self.group_size == "auto":
+            return range(1, min(self.candidates, self.power_levels) + 1)
+        return range(self.group_size, self.group_size + 1)
+
+    def strategy_count(self, bands: int) -> int:
+        return sum(comb(self.candidates, size) * bands**size * comb(self.power_levels, size) for size in self.sizes)
+
+    @model_validator(mode="after")
+    def _group_fits(self) -> Self:
+        if self.sizes[-1] > self.candidates:
+            raise ValueError(f"group_size {self.group_size} is more than the {self.candidates} candidates")
+        if self.sizes[-1] > self.power_levels:
+            raise ValueError(
+                f"group_size {self.group_size} needs a power level on each link, and power_levels is "
+                f"{self.power_levels}"
+            )
+        return self
+
+    def check(self, scenario: "Scenario") -> None:
+        if not self.enabled:
+            return
+        names = set(self.learners)
+        if len(names) > 1 and names & set(PRIVILEGED_LEARNERS):
+            raise ValueError(f"{' and '.join(PRIVILEGED_LEARNERS)} decide for all UEs and cannot be mixed with others")
+        count = self.strategy_count(scenario.channel.bands)
+        limit = min(MAX_LISTED, 200 * MAX_LISTED // scenario.network.ues)
+        for name in sorted(names & set(LISTING_LEARNERS)):
+            if count > limit:
+                raise ValueError(
+                    f"{name} lists every strategy, and there are {count:,} (the limit is {limit:,}); "
+                    "fictitious, courteous, random, strongest and full-csi do not list them"
+                )
+        values = scenario.network.ues * self.candidates * scenario.channel.bands * self.power_levels
+        if values > 4_000_000:
+            raise ValueError(f"ues x candidates x bands x power_levels is {values:,}; the limit is 4,000,000")
