@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgebed_channel.pathloss import LIGHT_MPS
+from edgebed_channel.propagation import Propagation
 from edgebed_core.arrays import Array
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.channel import Channel
@@ -26,11 +27,22 @@ def k_factor(channel: Channel) -> float:
 
 
 class Fading:
-    """Power gains `[entity, candidate, band]`. The scattered part is a first-order autoregression."""
+    """Power gains `[entity, candidate, band]`. The scattered part is a first-order autoregression.
 
-    def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
-        streams = ue_streams(seeds, scenario.network.ues, "fading")
-        shape = (scenario.grouping.candidates, scenario.channel.bands)
+    Another `purpose` gives an independent stream, which may have other `columns` than the candidates.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        layout: Propagation,
+        seeds: Sequence[int],
+        purpose: str = "fading",
+        columns: int | None = None,
+    ) -> None:
+        self._layout = layout
+        streams = ue_streams(seeds, scenario.network.ues, purpose)
+        shape = (columns or scenario.grouping.candidates, scenario.channel.bands)
         self._k, self._correlation = k_factor(scenario.channel), slot_correlation(scenario)
         self._memoryless = not (self._k or self._correlation)
         if self._memoryless:
@@ -39,8 +51,8 @@ class Fading:
             self._draws = Draws(streams, (2, *shape), np.random.Generator.standard_normal)
             self._scatter = np.zeros((len(streams), 2, *shape))
 
-    def next(self, new: Array | None = None) -> Array:
-        """`new[entity, candidate]` marks links that have just appeared, and so have no past."""
+    def next(self, node: Array, new: Array | None = None) -> Array:
+        """For the links to `node[entity, candidate]`. `new` marks those that have just appeared, with no past."""
         draws = self._draws.next()
         if self._memoryless:
             return draws

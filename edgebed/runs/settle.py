@@ -46,7 +46,7 @@ def _count(scenario: Scenario, key: str, available: int, path: str | None) -> di
 
 
 def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
-    from edgebed_channel.inputs.positions import read_positions
+    from edgebed_core.inputs.positions import read_positions
 
     paths = scenario.network.node_file, scenario.network.ue_file
     found: dict[str, Any] = {}
@@ -56,7 +56,7 @@ def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
 
 
 def _counts_in_trace(scenario: Scenario) -> dict[str, Any]:
-    from edgebed_channel.inputs.traces import Trace
+    from edgebed_core.inputs.traces import Trace
 
     trace, path = Trace(scenario), scenario.channel.trace_file
     found = _count(scenario, "ues", trace.ues, path)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from edgebed import BadInput
-from edgebed_channel.inputs.positions import read_positions
+from edgebed_core.inputs.positions import read_positions
 from support import public_data
 
 

@@ -7,13 +7,16 @@ from scipy import special, stats
 from edgebed import Scenario
 from edgebed_channel.fading import Fading, mean_spectral_efficiency, slot_correlation
 from edgebed_channel.pathloss import urban_loss_db
+from edgebed_channel.propagation import Propagation
 from edgebed_channel.radios.emulator import link_quality
+from edgebed_channel.world import World
 from support import GROUPING
 
 
 def gains(settings, slots=4000):
-    fading = Fading(Scenario.load(None, {"network.ues": 30} | settings), [5])
-    return np.array([fading.next(np.full((30, 5), slot == 0)) for slot in range(slots)]).reshape(slots, -1)
+    scenario, node = Scenario.load(None, {"network.ues": 30} | settings), np.tile(np.arange(5), (30, 1))
+    fading = Fading(scenario, Propagation(scenario, World(scenario, [5])), [5])
+    return np.array([fading.next(node, np.full((30, 5), slot == 0)) for slot in range(slots)]).reshape(slots, -1)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from edgebed_channel.fading import mean_spectral_efficiency
-from edgebed_channel.layout import Layout
+from edgebed_channel.propagation import Propagation
+from edgebed_channel.world import World
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.scenario import Scenario
@@ -68,7 +69,8 @@ class Radio:
 
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         self.scenario, self.seeds = scenario, seeds
-        self.layout = Layout(scenario, seeds)
+        self.world = World(scenario, seeds)
+        self.layout = Propagation(scenario, self.world)
         self.scan_slots = scenario.network.scan_slots
         self._macro_gain = self.layout.mean_gain(np.array([[-1]]))[:: len(seeds), 0]
 

@@ -39,10 +39,10 @@ class Emulator(Radio):
 
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         super().__init__(scenario, seeds)
-        self._fading = Fading(scenario, seeds) if scenario.channel.fading != "none" else None
+        self._fading = Fading(scenario, self.layout, seeds) if scenario.channel.fading != "none" else None
         self._noise_w = np.array(scenario.channel.noise_w)
         self._node = np.full((len(self.layout.run), scenario.grouping.candidates), -1)
-        self._at_rest = None if self.layout.step_m else self.layout.mean_gain()
+        self._at_rest = None if self.world.moves else self.layout.mean_gain()
 
     def scan(self, slot: int) -> Array:
         return self.layout.mean_gain() if self._at_rest is None else self._at_rest
@@ -54,7 +54,7 @@ class Emulator(Radio):
             self._receiver = receivers(node, self.layout.run, self.scenario.network.nodes, power_w.shape[2])
         if new is not None or self._at_rest is None:
             self._mean = self.link_means(slot, node, power_w.shape[2])
-        gain = self._mean * self._fading.next(new) if self._fading else self._mean
+        gain = self._mean * self._fading.next(node, new) if self._fading else self._mean
         return [Report(slot, self.rates(gain, power_w), gain)]
 
     def link_means(self, slot: int, node: Array, bands: int) -> Array:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgebed_channel.inputs.traces import Trace
 from edgebed_channel.radios.base import Capabilities
 from edgebed_channel.radios.emulator import Emulator
 from edgebed_core.arrays import Array
+from edgebed_core.inputs.traces import Trace
 from edgebed_core.scenario import Scenario
 
 

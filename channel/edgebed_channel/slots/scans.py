@@ -4,28 +4,7 @@ import numpy as np
 
 from edgebed_channel.radios.base import Radio
 from edgebed_core.arrays import Array
-from edgebed_core.streams import Draws, ue_streams
 from edgebed_core.wire.messages import Scan
-
-
-class Presence:
-    """Which entities are in the network."""
-
-    def __init__(self, radio: Radio) -> None:
-        self._network, self._runs = radio.scenario.network, len(radio.seeds)
-        self._here = np.ones(self._network.ues * self._runs, bool)
-        if self._network.mean_present_slots:
-            self._draws = Draws(ue_streams(radio.seeds, self._network.ues, "presence"), ())
-
-    def at(self, slot: int) -> Array:
-        network = self._network
-        if network.mean_present_slots:
-            stay_slots = np.where(self._here, network.mean_present_slots, network.mean_absent_slots)
-            self._here = self._here ^ (self._draws.next() < 1 / stay_slots)
-        allowed = np.ones(network.ues, bool)
-        allowed[[visit.ue for visit in network.visits]] = False
-        allowed[[visit.ue for visit in network.visits if visit.join <= slot < (visit.leave or slot + 1)]] = True
-        return self._here & allowed.repeat(self._runs)
 
 
 class Scans:
@@ -33,27 +12,24 @@ class Scans:
 
     def __init__(self, radio: Radio) -> None:
         self._radio, scenario = radio, radio.scenario
-        self._presence = Presence(radio) if scenario.network.mean_present_slots or scenario.network.visits else None
         shape = (len(radio.layout.run), scenario.grouping.candidates)
         self.current = self._strongest = Scan(np.full(shape, -1), np.zeros(shape))
         self._weakest_gain = 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
-        self._present = np.ones(shape[0], bool)
+        self._present = radio.world.present
         self._gain: Array | None = None
         self._quiet: list[int] = []
 
     def advance(self, slot: int, quiet: list[int]) -> Array | None:
         """Move on to `slot`, in which the nodes `quiet` send no beacon. Returns which entities' scans changed."""
         radio, stale = self._radio, False
-        if slot and radio.layout.step_m:
-            radio.layout.move()
+        radio.world.advance(slot)
         if slot % radio.scan_slots == 0:
             gain = radio.scan(slot)
             if stale := gain is not self._gain or sorted(quiet) != self._quiet:
                 self._gain, self._quiet = gain, sorted(quiet)
                 self._strongest = self._rank(gain, quiet)
-        if self._presence:
-            before, self._present = self._present, self._presence.at(slot)
-            stale |= bool((before != self._present).any())
+        if radio.world.present is not self._present:
+            self._present, stale = radio.world.present, True
         if not stale:
             return None
         scan = self._keep_columns(np.where(self._present[:, None], self._strongest.node, -1), self._strongest.mean_gain)

@@ -41,9 +41,7 @@ class Channel(Section):
     bandwidth_hz: Positive = setting(1e5, "of each band")
     bands: Int = setting(1, "at each node", ge=1, le=16)
     reuse: Count | None = setting(None, "node j has the bands of colour j mod this; private bands if unset")
-    link: Annotated[Literal["shannon", "nr", "fixed"], Word] = setting(
-        "shannon", "shannon, nr or fixed"
-    )
+    link: Annotated[Literal["shannon", "nr", "fixed"], Word] = setting("shannon", "shannon, nr or fixed")
     link_margin_db: Real = setting(0.0, "nr: the SINR that each rate needs beyond the table's", ge=-30, le=30)
     fixed_bps: Positive | None = setting(None, "fixed: the rate of every link in use")
     trace_file: str | None = setting(None, "trace: CSV or Parquet with time, ue, node, gain_db; or a links.parquet")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgebed_channel.inputs.tables import Table
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
+from edgebed_core.inputs.tables import Table
 
 _OWNERS = ("", "site", "node", "ue", "user", "gps", "pos", "position", "coord")
 

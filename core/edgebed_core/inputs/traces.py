@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from dateutil import parser
 
-from edgebed_channel.inputs.tables import Table
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
+from edgebed_core.inputs.tables import Table
 from edgebed_core.scenario import Scenario
 
 _SECONDS = {word + unit: 1.0 for word in ("time", "t", "timestamp") for unit in ("", "s", "sec", "secs", "seconds")}
