@@ -48,9 +48,11 @@ class Channel(Section):
     trace_fading: bool = setting(False, "trace: put the fading above on top of the measured gains")
     trace_max_gap_s: Positive | None = setting(None, "trace: how long a sample holds; 3 median intervals if unset")
     endpoint: str | None = setting(None, "remote: the program's address; gnuradio: where your flowgraph takes samples")
+    radio_keys: str | None = setting(None, "remote: the channel's folder from `edgebed keys`; needed beyond this host")
     return_endpoint: str | None = setting(None, "gnuradio: where your flowgraph returns samples")
+    max_delay_samples: Int = setting(50_000, "gnuradio: a burst that takes longer is unmeasured", ge=0, le=10**8)
     gnuradio_python: str = setting("/usr/bin/python3", "gnuradio: an interpreter that can import it")
-    options: dict[str, Any] = setting({}, "handed to a plug-in or remote backend")
+    options: dict[str, Any] = setting({}, "handed to a plug-in, a remote backend or the GNU Radio flowgraph")
 
     @property
     def noise_w(self) -> float:
