@@ -64,8 +64,11 @@ def keys(
     from edgebed.runs.settle import settle
     from edgebed_core.wire.transport import make_keys
 
+    roles = settle(scenario).roles
+    if scenario.channel.backend == "remote":
+        roles.append("radio")
     try:
-        make_keys(out, roles := settle(scenario).roles)
+        make_keys(out, roles)
     except OSError as error:
         raise BadInput(f"cannot make keys in {out}: {error.strerror}") from None
     print(f"{out} has a folder for the channel and for each of {len(roles)} roles. Give each host only its own.")
@@ -120,8 +123,15 @@ def _play(name: str, connect: str, keys: Path | None, join_s: float) -> None:
 
 
 @app.command()
-def node(index: Index, connect: Connect = ENDPOINT, keys: Keys = None, join_s: Join = 120) -> None:
+def node(
+    index: Index,
+    connect: Connect = ENDPOINT,
+    keys: Keys = None,
+    join_s: Join = 120,
+    address: Annotated[str, typer.Option(metavar="HOST", help="Where it takes datagrams.")] = "127.0.0.1",
+) -> None:
     """Be one edge node; the one after the last is the macro station."""
+    os.environ["EDGEBED_ADDRESS"] = address
     _play(f"node-{index}", connect, keys, join_s)
 
 

@@ -48,6 +48,8 @@ class SweepTable(Section):
     vary: dict[str, Any] = Field(default_factory=dict)
     figures: list[str] | None = None
     published: list[Published] = Field(default_factory=list)
+    baseline: dict[str, Any] = Field(default_factory=dict)  # the key and value that the page compares with
+    challenge: bool = False  # audit the first point, and write the page of a challenge
 
 
 class _File(Section):

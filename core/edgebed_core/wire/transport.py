@@ -67,14 +67,16 @@ class _Socket:
 class Connection(_Socket):
     """One connection that we open: a role's to the channel, or the channel's to a radio."""
 
-    def __init__(self, endpoint: str, wait_s: float, kind: str = "DEALER", key: Path | None = None) -> None:
-        """`key` is a role's secret key, with the channel's public key beside it.
+    def __init__(
+        self, endpoint: str, wait_s: float, kind: str = "DEALER", key: Path | None = None, server: str = "channel"
+    ) -> None:
+        """`key` is our secret key, with the public key of `server` beside it.
 
         A PUSH socket listens instead, because GNU Radio's sources can only connect.
         """
         if kind == "PUSH" and not is_local(endpoint):
             raise BadInput(f"edgebed would listen on {endpoint} without authentication; use ipc or a loopback address")
-        keys = key and (*_certificate(key), _certificate(key.with_name("channel.key"))[0])
+        keys = key and (*_certificate(key), _certificate(key.with_name(f"{server}.key"))[0])
         super().__init__(getattr(zmq, kind), wait_s)
         self._socket.immediate = True  # so that a send fails while there is nobody to take it
         self._socket.sndhwm = self._socket.rcvhwm = 4096
@@ -89,9 +91,9 @@ class Connection(_Socket):
             return False
         return True
 
-    def receive(self) -> bytes | None:
+    def receive(self, wait: bool = True) -> bytes | None:
         try:
-            return _receive(self._socket)
+            return _receive(self._socket, 0 if wait else _NOW)
         except zmq.Again:
             return None
 
