@@ -36,7 +36,10 @@ class AgentView:
         return np.concatenate([charge, slowness, local, round.online, [left]], dtype=np.float32)
 
     def allowed(self, round: Round) -> Array:
-        return np.array(self._moves.options(round)).take(self._moves.option_of)
+        """A mask over the moves. For flags it says, client by client, whether 0 is allowed and whether 1 is."""
+        if self._flags:
+            return np.column_stack([np.ones_like(round.online), round.online]).ravel()
+        return self._moves.allowed(np.array(self._moves.options(round)))
 
     def choice(self, action: Any, round: Round) -> Allocation | Array:
         """A move that is not allowed changes nothing."""

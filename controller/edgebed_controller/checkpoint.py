@@ -9,12 +9,14 @@ from pydantic import Field, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from edgebed_controller.dqn import format1
 from edgebed_core.arrays import Array
-from edgebed_core.errors import BadInput
+from edgebed_core.errors import BadInput, describe
+from edgebed_core.offloading.registry import POLICIES
 from edgebed_core.scenario.base import Section
 from edgebed_core.scenario.offloading import Offloading
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1_000_000_000
 _ABOUT = "edgebed"  # the array that holds the JSON
 
@@ -29,7 +31,7 @@ class About(Section):
 def _fits(settings: Offloading) -> dict[str, Any]:
     """The settings that a scenario must share with a checkpoint."""
     fits = {"policy": settings.policy.rpartition(":")[2], "objective": settings.objective}
-    shape = ("clients", "bandwidth_units", "cpu_units") if settings.policy == "dqn" else ()
+    shape = POLICIES[settings.policy].shaped_by if settings.policy in POLICIES else ()
     return fits | {key: getattr(settings, key) for key in shape}
 
 
@@ -44,17 +46,29 @@ def unpack(settings: Offloading, data: bytes, name: str = "the checkpoint") -> t
         arrays = load(data)
         given = json.loads(arrays.pop(_ABOUT).tobytes())
         version = given["format"]
-        about = About(**given) if version == FORMAT else None
+        about = About(**given) if version in range(1, FORMAT + 1) else None
     except (SafetensorError, KeyError, TypeError, ValueError, ValidationError):
         raise BadInput(f"{name} is not an edgebed checkpoint, or is damaged") from None
     if about is None:
-        raise BadInput(f"{name} has format {version}, and this edgebed reads format {FORMAT}; upgrade edgebed")
+        raise BadInput(f"{name} has format {version}, and this edgebed reads up to format {FORMAT}; upgrade edgebed")
+    fits = about.fits | {"hidden": format1.HIDDEN} if about.format == 1 else about.fits
     for key, needed in _fits(settings).items():
-        if about.fits.get(key) != needed:
-            raise BadInput(
-                f"{name} was trained with offloading.{key} = {about.fits.get(key)}; the scenario has {needed}"
-            )
+        if fits.get(key) != needed:
+            raise BadInput(f"{name} was trained with offloading.{key} = {fits.get(key)}; the scenario has {needed}")
     return about, arrays
+
+
+def restore(settings: Offloading, data: bytes, policy: Any, rng: np.random.Generator) -> int:
+    """Put a policy and its generator back as they were saved. Returns the episodes that it had trained."""
+    about, arrays = unpack(settings, data)
+    try:
+        if about.format == 1 and hasattr(policy, "from_format_1"):
+            arrays = policy.from_format_1(arrays)
+        policy.restore(arrays)
+        rng.bit_generator.state = about.rng
+    except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+        raise BadInput(f"the checkpoint does not fit {settings.policy}: {describe(error)}") from error
+    return about.episodes_done
 
 
 def read_checkpoint(settings: Offloading) -> bytes:

@@ -6,18 +6,28 @@ from math import log
 
 import numpy as np
 
-from edgebed_controller.problem import Allocation, Round
+from edgebed_controller.problem import Allocation, Round, even_shares
 from edgebed_core.arrays import Array
-from edgebed_core.offloading.costs import objective_s
+from edgebed_core.offloading.costs import objective_s, upload_j
 from edgebed_core.scenario.offloading import Offloading
 
 FEATURES = 5  # of each client
 
 
-def reward(round: Round, delays_s: Sequence[float | None]) -> float:
+def _achieved_s(round: Round, delays_s: Sequence[float | None]) -> float:
+    """Over the clients that took part, as no policy can bring back one that is away."""
+    return objective_s(round.settings, [delay_s for delay_s in delays_s if delay_s is not None])
+
+
+def paper_reward(round: Round, delays_s: Sequence[float | None]) -> float:
+    """Eq. 12."""
+    achieved_s = _achieved_s(round, delays_s)
+    return 1 / achieved_s if achieved_s else 0.0
+
+
+def scaled_reward(round: Round, delays_s: Sequence[float | None]) -> float:
     """Eq. 12, scaled to be 1 when everyone trains locally."""
-    achieved_s = objective_s(round.settings, [delay_s for delay_s in delays_s if delay_s is not None])
-    return objective_s(round.settings, round.local_s.tolist()) / achieved_s if achieved_s else 0.0
+    return objective_s(round.settings, round.local_s.tolist()) * paper_reward(round, delays_s)
 
 
 class Moves:
@@ -29,65 +39,86 @@ class Moves:
 
     def __init__(self, settings: Offloading) -> None:
         self._settings, clients = settings, settings.clients
-        self._transfers = [(kind, *pair) for kind in (0, 1) for pair in permutations(range(clients), 2)]
-        self.count = 1 + clients + len(self._transfers)
-        # Which entry of `options()` says whether each move is allowed.
-        self.option_of = np.array(
-            [*range(1 + clients), *(1 + (kind + 1) * clients + i for kind, i, _ in self._transfers)]
-        )
+        self._pairs = list(permutations(range(clients), 2))  # giver, taker
+        self.count = 1 + clients + 2 * len(self._pairs)
+        self.option_count = 1 + 3 * clients
+        givers = np.array([giver for giver, _ in self._pairs], int)
+        self._option_of_move = np.concatenate([np.arange(1 + clients), 1 + clients + givers, 1 + 2 * clients + givers])
         self._full_j = np.resize(settings.battery_j, clients).tolist()
         self.reset()
 
-    def reset(self, rng: np.random.Generator | None = None) -> None:
-        """Everyone local with even shares; or, given `rng`, anywhere."""
-        clients, totals = self._settings.clients, (self._settings.bandwidth_units, self._settings.cpu_units)
-        self.flags = [0] * clients
-        self.units = [[(total + clients - 1 - at) // clients for at in range(clients)] for total in totals]
-        if rng:
-            self.units = [rng.multinomial(total, np.full(clients, 1 / clients)).tolist() for total in totals]
-            self.flags = [int(min(owned) > 0 and coin < 0.5) for *owned, coin in zip(*self.units, rng.random(clients))]
-
-    def options(self, round: Round) -> list[bool]:
-        """Whether it may stay; flip each flag; take a bandwidth unit from each client; take a CPU unit."""
-        flips = [
-            round.local_j[at] <= battery_j
-            if flag
-            else band > 0 and cpu > 0 and upload_s / band * self._settings.power_w <= battery_j
-            for at, (flag, band, cpu, upload_s, battery_j) in enumerate(
-                zip(self.flags, *self.units, round.upload_s.tolist(), round.battery_j.tolist())
-            )
-        ]
-        return [True, *flips, *(owned > flag for units in self.units for owned, flag in zip(units, self.flags))]
-
-    def apply(self, move: int) -> None:
-        if move > len(self.flags):
-            kind, giver, taker = self._transfers[move - 1 - len(self.flags)]
-            self.units[kind][giver] -= 1
-            self.units[kind][taker] += 1
-        elif move:
-            self.flags[move - 1] ^= 1
-
-    def allocation(self) -> Allocation:
-        return Allocation(*([owned * flag for owned, flag in zip(units, self.flags)] for units in self.units))
-
-    def observe(self, round: Round, batteries_j: Sequence[float | None] | None = None) -> list[float]:
-        """Eq. 10 for each client, and its reported upload time, which the paper holds constant."""
+    def reset(self) -> None:
+        """Everyone local, with even shares."""
         settings = self._settings
-        state: list[float] = []
-        band_share, cpu_share = (settings.clients / total for total in (settings.bandwidth_units, settings.cpu_units))
-        fair_s = max(round.local_s.tolist()) / band_share
-        for battery_j, full_j, band, cpu, flag, upload_s in zip(
-            batteries_j or round.battery_j.tolist(), self._full_j, *self.units, self.flags, round.upload_s.tolist()
-        ):
-            slowness = min(max(log(upload_s / fair_s), -3), 3) if upload_s else 0.0
-            state += (
-                (battery_j or 0) / full_j,
-                2 * band * band_share - 2,
-                2 * cpu * cpu_share - 2,
-                2 * flag - 1,
-                slowness,
-            )
-        return state
+        self.flags = [0] * settings.clients
+        self.bandwidth_units = even_shares(settings.bandwidth_units, settings.clients)
+        self.cpu_units = even_shares(settings.cpu_units, settings.clients)
+
+    def scatter(self, rng: np.random.Generator) -> None:
+        """A random allocation."""
+        settings = self._settings
+        chances = np.full(settings.clients, 1 / settings.clients)
+        bandwidth_units = rng.multinomial(settings.bandwidth_units, chances)
+        cpu_units = rng.multinomial(settings.cpu_units, chances)
+        flags = (bandwidth_units > 0) & (cpu_units > 0) & (rng.random(settings.clients) < 0.5)
+        self.restore(np.array([bandwidth_units, cpu_units, flags]))
 
     def as_array(self) -> Array:
-        return np.array([*self.units, self.flags])
+        return np.array([self.bandwidth_units, self.cpu_units, self.flags])
+
+    def restore(self, array: Array) -> None:
+        self.bandwidth_units, self.cpu_units, self.flags = array.tolist()
+
+    def options(self, round: Round) -> list[bool]:
+        """Whether it may stay; flip each flag; take a bandwidth unit from each client; take a CPU unit from each."""
+        flips = [self._may_flip(client, round) for client in range(len(self.flags))]
+        # A client that offloads keeps its last unit.
+        spare_band = [owned > flag for owned, flag in zip(self.bandwidth_units, self.flags)]
+        spare_cpu = [owned > flag for owned, flag in zip(self.cpu_units, self.flags)]
+        return [True, *flips, *spare_band, *spare_cpu]
+
+    def _may_flip(self, client: int, round: Round) -> bool:
+        if self.flags[client]:
+            return round.local_j[client] <= round.battery_j[client]
+        if not (self.bandwidth_units[client] and self.cpu_units[client]):
+            return False
+        upload_s = round.upload_s[client] / self.bandwidth_units[client]
+        return upload_j(self._settings, upload_s) <= round.battery_j[client]
+
+    def allowed(self, options: Array) -> Array:
+        """`[..., move]` from `[..., option]`. Options grow with the clients, and moves with their square."""
+        return options.take(self._option_of_move, axis=-1)
+
+    def apply(self, move: int) -> None:
+        """Eq. 11."""
+        clients = len(self.flags)
+        if 0 < move <= clients:
+            self.flags[move - 1] = 1 - self.flags[move - 1]
+        elif move > clients:
+            kind, pair = divmod(move - 1 - clients, len(self._pairs))
+            units = (self.bandwidth_units, self.cpu_units)[kind]
+            giver, taker = self._pairs[pair]
+            units[giver] -= 1
+            units[taker] += 1
+
+    def allocation(self) -> Allocation:
+        return Allocation(
+            [owned if flag else 0 for owned, flag in zip(self.bandwidth_units, self.flags)],
+            [owned if flag else 0 for owned, flag in zip(self.cpu_units, self.flags)],
+        )
+
+    def observe(self, round: Round, batteries_j: Sequence[float | None] | None = None) -> list[float]:
+        """Eq. 10 for each client, and its reported upload time, which the paper holds constant. All lie near 0."""
+        settings = self._settings
+        even_band, even_cpu = settings.bandwidth_units / settings.clients, settings.cpu_units / settings.clients
+        fair_s = max(round.local_s.tolist()) * even_band
+        charges_j = batteries_j or round.battery_j.tolist()
+        state: list[float] = []
+        for client, upload_s in enumerate(round.upload_s.tolist()):
+            charge = (charges_j[client] or 0) / self._full_j[client]
+            band = 2 * self.bandwidth_units[client] / even_band - 2
+            cpu = 2 * self.cpu_units[client] / even_cpu - 2
+            flag = 2 * self.flags[client] - 1
+            slowness = min(max(log(upload_s / fair_s), -3), 3) if upload_s else 0.0
+            state += [charge, band, cpu, flag, slowness]
+        return state

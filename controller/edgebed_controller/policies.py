@@ -4,14 +4,17 @@ A policy is built as `Policy(settings, rng)`. Its `decide(round)` returns an `Al
 for each client that should offload. One that has `learn(round, delays_s, batteries_j)` is trained.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from edgebed_controller.checkpoint import read_checkpoint
 from edgebed_controller.problem import Allocation, Round
 from edgebed_controller.solver import solve
 from edgebed_core.arrays import Array
+from edgebed_core.errors import BadInput
+from edgebed_core.offloading.registry import POLICIES
 from edgebed_core.plugins import load_plugin
 from edgebed_core.scenario.offloading import Offloading
 
@@ -40,21 +43,38 @@ class Random(_Fixed):
     """A coin for each client, and all the units cut at random among those that offload."""
 
     def decide(self, round: Round) -> Allocation:
-        totals = self.settings.bandwidth_units, self.settings.cpu_units
-        chosen = self.rng.permutation(np.flatnonzero(round.online & (self.rng.random(len(round.online)) < 0.5)))
-        chosen, units = chosen[: min(totals)], np.zeros((2, len(round.online)), int)
-        for given, total in zip(units, totals) if len(chosen) else ():
-            cuts = np.sort(self.rng.permutation(total - 1)[: len(chosen) - 1] + 1)
-            given[chosen] = np.diff(cuts, prepend=0, append=total)
+        settings = self.settings
+        heads = round.online & (self.rng.random(settings.clients) < 0.5)
+        chosen = self.rng.permutation(np.flatnonzero(heads))[: min(settings.bandwidth_units, settings.cpu_units)]
+        units = np.zeros((2, settings.clients), int)
+        if len(chosen):
+            units[0, chosen] = self._cut(settings.bandwidth_units, len(chosen))
+            units[1, chosen] = self._cut(settings.cpu_units, len(chosen))
         return Allocation(*units.tolist())
 
-
-_FIXED = {"exact": Exact, "local-only": LocalOnly, "offload-only": OffloadOnly, "random": Random}
-NETWORKS = {"dqn": ("paper", "PaperDqn"), "dqn-shared": ("shared", "SharedDqn")}
+    def _cut(self, total: int, parts: int) -> Array:
+        cuts = np.sort(self.rng.permutation(total - 1)[: parts - 1] + 1)
+        return np.diff(cuts, prepend=0, append=total)
 
 
 def policy_class(name: str) -> Any:
-    if name in NETWORKS:
-        module, kind = NETWORKS[name]
-        return getattr(import_module(f"edgebed_controller.dqn.{module}"), kind)
-    return _FIXED.get(name) or load_plugin(name, "policies")
+    if name not in POLICIES:
+        return load_plugin(name, "policies")
+    return resolve_name(POLICIES[name].home)
+
+
+def check_policy(settings: Offloading) -> None:
+    """Refuse a policy that cannot run as the scenario asks. This loads a plug-in, but not torch."""
+    name = settings.policy
+    if name in POLICIES:
+        learns = restores = POLICIES[name].learns
+    else:
+        kind = policy_class(name)
+        if not hasattr(kind, "decide"):
+            raise BadInput(f"{name} has no method decide")
+        learns, restores = hasattr(kind, "learn"), hasattr(kind, "restore")
+    if learns and not settings.episodes and not settings.checkpoint:
+        raise BadInput(f"with offloading.episodes = 0, {name} would be evaluated untrained; set offloading.checkpoint")
+    read_checkpoint(settings)
+    if settings.checkpoint and not restores:
+        raise BadInput(f"{name} has no method restore, so it cannot use offloading.checkpoint")

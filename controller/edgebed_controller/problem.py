@@ -1,10 +1,11 @@
 """One round as the controller sees it: built from the clients' reports and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from edgebed_core.arrays import Array
 from edgebed_core.offloading import costs
@@ -14,11 +15,32 @@ from edgebed_core.wire.messages import Decide, Status
 _AWAY = Status(0, False, 0.0, 1.0, 0.0, 0.0, 1.0)
 
 
+class PolicySettings(Offloading):
+    """What a policy is built with: the `[offloading]` table, and a way to write to `metrics.parquet`."""
+
+    log: Callable[..., None] = Field(default=lambda **values: None, exclude=True)
+
+    @property
+    def training(self) -> bool:
+        """Whether this run trains. `round.training` says whether a round does."""
+        return self.episodes > 0
+
+
+def even_shares(units: int, clients: int) -> list[int]:
+    """The first clients get what is left over."""
+    each, spare = divmod(units, clients)
+    return [each + 1] * spare + [each] * (clients - spare)
+
+
 class Allocation(NamedTuple):
     """Units for each client. A client with none trains locally."""
 
     bandwidth_units: Sequence[int]
     cpu_units: Sequence[int]
+
+    @classmethod
+    def all_local(cls, clients: int) -> "Allocation":
+        return cls([0] * clients, [0] * clients)
 
 
 class Round:
@@ -32,7 +54,7 @@ class Round:
             [status or _AWAY for status in message.clients], float
         ).T
         self.online = online > 0
-        self.local_s = self.cycles / self.cpu_hz
+        self.local_s = costs.local_s(self.cycles, self.cpu_hz)
         self.upload_s = costs.upload_s(bits, unit_rate_bps)  # with one unit of the band
 
     @cached_property
@@ -58,7 +80,7 @@ class Round:
         """`[client, units]`: the time of an upload, infinite if the client cannot make it or pay for it."""
         times = np.full((len(self.online), self.settings.bandwidth_units + 1), np.inf)
         times[:, 1:] = self.upload_s[:, None] / np.arange(1, times.shape[1])
-        times[(times * self.settings.power_w > self.battery_j[:, None]) | ~self.online[:, None]] = np.inf
+        times[(costs.upload_j(self.settings, times) > self.battery_j[:, None]) | ~self.online[:, None]] = np.inf
         return times
 
     def delays_s(self, bandwidth_units: Array | Sequence[int], cpu_units: Array | Sequence[int]) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebed_controller import checkpoint
 from edgebed_controller.policies import policy_class
-from edgebed_controller.problem import Allocation, Round
+from edgebed_controller.problem import Allocation, PolicySettings, Round
 from edgebed_controller.solver import split
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.offloading.costs import budget_problem
@@ -36,7 +36,7 @@ def decision_from(choice: Any, round: Round, number: int) -> Decision:
 class Controller:
     def __init__(self, settings: ControllerSettings, kind: Any = None) -> None:
         """`kind` is a policy class to use in place of the one that the settings name."""
-        self._seed, self._settings, self._kind = settings.seed, settings.offloading, kind
+        self._seed, self._settings, self._kind = settings.seed, PolicySettings(**dict(settings.offloading)), kind
         self._policy: Any = None
         self._round: Round | None = None
         self._number = -1
@@ -62,12 +62,7 @@ class Controller:
         self._rng, self._round, episodes_done = stream(self._seed), None, 0
         self._policy = (self._kind or policy_class(self._settings.policy))(self._settings, self._rng)
         if message.checkpoint:
-            about, arrays = checkpoint.unpack(self._settings, message.checkpoint)
-            try:
-                self._policy.restore(arrays)
-                self._rng.bit_generator.state, episodes_done = about.rng, about.episodes_done
-            except (KeyError, TypeError, ValueError) as error:
-                raise BadInput(f"the checkpoint does not fit {self._settings.policy}: {describe(error)}") from error
+            episodes_done = checkpoint.restore(self._settings, message.checkpoint, self._policy, self._rng)
         return Ready(message.round, hasattr(self._policy, "learn"), episodes_done)
 
     def _save(self, message: Save) -> Checkpoint:

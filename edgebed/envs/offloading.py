@@ -12,7 +12,7 @@ from edgebed.runs.settle import settle
 from edgebed_channel.radios import open_radio
 from edgebed_channel.rounds import CONTROLLER, Rounds
 from edgebed_controller.agents import AgentView
-from edgebed_controller.moves import reward
+from edgebed_controller.moves import scaled_reward
 from edgebed_controller.problem import Round
 from edgebed_controller.role import decision_from
 from edgebed_core.arrays import Array
@@ -57,7 +57,7 @@ class OffloadingEnv(gymnasium.Env[Array, Any]):
         return self._observe(), {}
 
     def action_masks(self) -> Array:
-        """Which moves are allowed now."""
+        """Which actions are allowed now, in the layout of sb3-contrib's `MaskablePPO`."""
         return self._view.allowed(self._round)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -73,7 +73,7 @@ class OffloadingEnv(gymnasium.Env[Array, Any]):
         observation = self._view.observe(round, outcome.battery_j) if over else self._observe()
         info = {"delay_s": objective_s(round.settings, [each for each in outcome.delay_s if each is not None])}
         # An episode's end is terminal only where the state holds the rounds left.
-        return observation, reward(round, outcome.delay_s), over and self._flags, over and not self._flags, info
+        return observation, scaled_reward(round, outcome.delay_s), over and self._flags, over and not self._flags, info
 
     def close(self) -> None:
         self._radio.close()

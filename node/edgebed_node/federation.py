@@ -1,6 +1,6 @@
 """Federated averaging, and the test of its result."""
 
-from math import isfinite
+from collections.abc import Iterator
 
 import torch
 from safetensors import SafetensorError
@@ -8,6 +8,7 @@ from safetensors.torch import load
 
 from edgebed_core.offloading.datasets import load_dataset
 from edgebed_core.offloading.training import Trainer
+from edgebed_core.offloading.weights import Unusable, Weights, federated_average, read_update, to_bytes
 from edgebed_core.settings import Training
 from edgebed_core.wire.messages import Job
 
@@ -16,40 +17,32 @@ class Federation:
     def __init__(self, training: Training) -> None:
         data = load_dataset(training)
         self._trainer = Trainer(training, data)
-        self._totals = [torch.zeros_like(run, dtype=torch.float64) for run in self._trainer.weights.runs]
         self._x, self._y = torch.from_numpy(data.x_test), torch.from_numpy(data.y_test)
 
     def next_model(
         self, weights: bytes, jobs: list[Job], step: int
     ) -> tuple[bytes, float, tuple[tuple[int, str], ...]]:
         """The mean of the usable updates by sample count, its test accuracy, and who was left out and why."""
-        files = self._trainer.weights
-        weights = weights or files.initial
-        totals = [total.zero_() for total in self._totals]
-        samples, rejected = 0, []
-        for job in sorted(jobs):  # by client, so that the sum has one order
-            if problem := self._stage(job, weights, step):
-                rejected.append((job.client, problem))
-                continue
-            samples += job.samples
-            for total, run in zip(totals, files.runs):
-                total.add_(run, alpha=job.samples)
-        if samples:
-            for total, run in zip(totals, files.runs):
-                run.copy_(total.div_(samples))
-            weights = files.staged()
-        return weights, self._trainer.accuracy(weights, self._x, self._y), tuple(rejected)
+        model = load(weights) if weights else self._trainer.initial
+        rejected = []
 
-    def _stage(self, job: Job, weights: bytes, step: int) -> str | None:
-        """Stage a client's update, training for it if it offloaded. Returns what is wrong, if anything."""
+        def usable() -> Iterator[tuple[Weights, int]]:
+            for job in sorted(jobs):  # by client, so that the sum has one order
+                try:
+                    yield self._update(job, model, step), job.samples
+                except Unusable as reason:
+                    rejected.append((job.client, str(reason)))
+
+        model = federated_average(usable(), model) or model
+        return to_bytes(model), self._trainer.accuracy(model, self._x, self._y), tuple(rejected)
+
+    def _update(self, job: Job, model: Weights, step: int) -> Weights:
+        """A client's update, training for it if it offloaded."""
         if not job.samples:
-            return "empty shard"
-        files = self._trainer.weights
+            raise Unusable("empty shard")
+        if not job.cpu_units:
+            return read_update(job.payload, model)
         try:
-            update = self._trainer.train(weights, load(job.payload), job.client, step) if job.cpu_units else job.payload
+            return read_update(self._trainer.train(model, load(job.payload), job.client, step), model)
         except (SafetensorError, KeyError):
-            return "unreadable shard"
-        if not files.fits(update):
-            return "unreadable update"
-        files.stage(update)
-        return None if all(isfinite(run.sum(dtype=torch.float64).item()) for run in files.runs) else "non-finite update"
+            raise Unusable("unreadable shard") from None

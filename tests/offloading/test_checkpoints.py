@@ -41,7 +41,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused(run, monkeypatch):
     with pytest.raises(BadInput, match=r"offloading\.policy = dqn"):
         run(saved, "battery-3")
     monkeypatch.setattr(checkpoint, "FORMAT", 0)
-    with pytest.raises(BadInput, match=r"has format 1.*upgrade"):
+    with pytest.raises(BadInput, match=r"has format 2.*upgrade"):
         run(saved, "paper-offloading")
 
 

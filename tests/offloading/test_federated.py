@@ -118,6 +118,11 @@ def test_a_skewed_split_is_skewed():
     [
         ({"a": np.eye(3)}, "needs arrays x and y"),
         ({"x": np.eye(3), "y": np.arange(2)}, "each row needs one"),
+        ({"x": np.eye(1), "y": [0]}, "two classes, and the 0 training samples"),
+        ({"x": np.eye(9), "y": np.ones(9)}, "two classes"),
+        ({"x": np.full((20, 2), np.nan), "y": np.arange(20) % 2}, "every client's shard holds NaN"),
+        ({"x": np.eye(2), "y": [0, 1], "x_test": [[0, np.inf]], "y_test": [0]}, "every test sample"),
+        ({"x": np.eye(2), "y": [0, 1], "x_test": [[0, 1, 2]], "y_test": [0]}, "a sample has shape"),
         ({"x": np.eye(3), "y": [0.5, 1, 2]}, "whole numbers"),
         ({"x": np.array([{}, {}], object), "y": [0, 1]}, "cannot read"),
     ],

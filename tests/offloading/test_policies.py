@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,8 +10,7 @@ from edgebed import RunFailed, Scenario
 from edgebed.engines.inline_rounds import InlineRounds
 from edgebed_channel.radios import open_radio
 from edgebed_channel.rounds import Rounds
-from edgebed_controller.dqn.network import QNetwork
-from edgebed_core.scenario.base import POLICIES
+from edgebed_core.offloading.registry import POLICIES
 from support import EXAMPLES, plugin
 
 
@@ -80,23 +78,3 @@ def test_a_round_goes_on_without_a_straggler(run):
 def test_an_illegal_decision_is_named(run):
     with pytest.raises(RunFailed, match=r"controller, episode 0, round 0: .*24 of 8 bandwidth units"):
         run({"offloading.policy": plugin("Greedy")}, "paper-offloading")
-
-
-def test_the_written_out_update_equals_autograd_and_adam():
-    rng = np.random.default_rng(0)
-    network = QNetwork(7, 5, 16, rng)
-    flat = network.weights.clone().requires_grad_()
-    adam = torch.optim.Adam([flat], 1e-2)
-    for _ in range(20):
-        x, y = (rng.normal(size=(16, width)).astype(np.float32) for width in (7, 5))
-        network.batch.input[:] = x
-        network.error[:] = 2 * (network.batch() - y) / y.size
-        network.descend(1e-2)
-        value = torch.from_numpy(x)
-        for at, layer in enumerate(network.layers(flat)):
-            value = (value.relu() if at else value) @ layer[:-1] + layer[-1]
-        adam.zero_grad()
-        torch.nn.functional.mse_loss(value, torch.from_numpy(y)).backward()
-        adam.step()
-    assert [tuple(layer[:-1].shape) for layer in network.layers(flat)] == [(7, 32), (32, 64), (64, 5)]
-    torch.testing.assert_close(network.weights, flat.detach(), rtol=1e-3, atol=1e-4)

@@ -3,87 +3,125 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 
-from edgebed_controller.dqn.network import QNetwork, Replay
-from edgebed_controller.moves import FEATURES, Moves, reward
-from edgebed_controller.problem import Allocation, Round
+from edgebed_controller.dqn import format1
+from edgebed_controller.dqn.network import QNetwork
+from edgebed_controller.dqn.replay import Replay
+from edgebed_controller.moves import FEATURES, Moves, paper_reward, scaled_reward
+from edgebed_controller.problem import Allocation, PolicySettings, Round
 from edgebed_core.arrays import Array
-from edgebed_core.scenario.offloading import Offloading
 
-CAPACITY = 20_000
-WARM_UP = 200  # transitions before the first update
-TARGET_EVERY = 100  # updates
-EXPLORING = 0.5  # the share of training over which epsilon falls
-LEAST_EPSILON = 0.05
+
+def td_target(reward: Array, next_q_values: Array, next_allowed: Array, discount: float) -> Array:
+    """y = r + gamma max Q(s', a', w') of Algorithm 1, over the moves that are allowed in s'."""
+    return reward + discount * np.where(next_allowed, next_q_values, -np.inf).max(axis=1)
+
+
+def td_loss(q_values: torch.Tensor, targets: Array) -> torch.Tensor:
+    """Eq. 15."""
+    return torch.nn.functional.mse_loss(q_values, torch.from_numpy(targets))
 
 
 class PaperDqn:
-    def __init__(self, settings: Offloading, rng: np.random.Generator) -> None:
+    def __init__(self, settings: PolicySettings, rng: np.random.Generator) -> None:
         self._settings, self._rng, self._moves = settings, rng, Moves(settings)
-        self._width = FEATURES * settings.clients
-        self._network = QNetwork(self._width, self._moves.count, settings.batch_size, rng)
-        self._acting, self._ahead = self._network.online_pass(1), self._network.target_pass(settings.batch_size)
-        # A row: state, move, reward, next state, and the next state's options.
-        self._replay = Replay(CAPACITY, 2 * self._width + 3 + 3 * settings.clients, rng)
-        self._option_columns = 2 * self._width + 2 + self._moves.option_of
-        self._first_cells = np.arange(settings.batch_size) * self._moves.count
+        self._inputs = FEATURES * settings.clients
+        self.network = QNetwork(self._inputs, self._moves.count, settings.target_every or 100, settings, rng)
+        self.replay = Replay(
+            settings.replay_rounds or 20_000,
+            rng,
+            state=(np.float32, self._inputs),
+            move=np.int64,
+            reward=np.float32,
+            next_state=(np.float32, self._inputs),
+            next_options=(bool, self._moves.option_count),
+        )
+        # A short training must still train.
+        self._warm_up = max(1, min(settings.warm_up, settings.episodes * settings.rounds // 2))
         self._settled = self._moves.as_array()
         self._episode: tuple[bool, int] | None = None
-        self._begun: list[float] = []  # the part of the open transition that is known
+        # The transition that waits for its next state.
+        self._state: list[float] = []
+        self._move = 0
+        self._reward: float | None = None
 
     def decide(self, round: Round) -> Allocation:
-        moves, episodes = self._moves, self._settings.episodes
         # The last episode of training is greedy. Where it ends is where each evaluation starts.
-        exploring = round.training and round.episode < episodes - 1
+        exploring = round.training and round.episode < self._settings.episodes - 1
         if self._episode != (round.training, round.episode):
-            self._episode, self._begun = (round.training, round.episode), []
-            moves.reset(self._rng if exploring else None)
-            if not round.training:
-                *moves.units, moves.flags = self._settled.tolist()
-        state, options = moves.observe(round), moves.options(round)
-        if len(self._begun) > self._width + 1:
-            self._replay.add([*self._begun, *state, *options])
+            self._begin_episode(round, exploring)
+        state, options = self._moves.observe(round), self._moves.options(round)
+        self._remember(state, options)
 
-        allowed = np.array(options).take(moves.option_of)
-        if exploring and self._rng.random() < max(LEAST_EPSILON, 1 - round.episode / (EXPLORING * episodes)):
-            choices = allowed.nonzero()[0]
-            move = int(choices[int(self._rng.random() * len(choices))])
+        allowed = self._moves.allowed(np.array(options))
+        if exploring and self._rng.random() < self._epsilon(round.episode):
+            choices = np.flatnonzero(allowed)
+            move = choices[self._rng.integers(len(choices))]
         else:
-            self._acting.input[0] = state
-            move = int(np.where(allowed, self._acting()[0], -np.inf).argmax())
-        moves.apply(move)
-        self._begun = [*state, move]
-        return moves.allocation()
+            move = np.where(allowed, self.network.values(np.array(state)), -np.inf).argmax()
+        self._state, self._move = state, int(move)
+        self._moves.apply(self._move)
+        return self._moves.allocation()
 
     def learn(self, round: Round, delays_s: Sequence[float | None], batteries_j: Sequence[float | None]) -> None:
-        self._begun.append(reward(round, delays_s) - 2)  # a constant changes no choice, and keeps Q near 0
+        if self._settings.scaled_reward:
+            self._reward = scaled_reward(round, delays_s) - 2  # a constant changes no choice, and keeps Q near 0
+        else:
+            self._reward = paper_reward(round, delays_s)
         if round.rounds_left == 1:  # truncated, not terminal: the value of the next state still counts
-            self._replay.add([*self._begun, *self._moves.observe(round, batteries_j), *self._moves.options(round)])
+            self._remember(self._moves.observe(round, batteries_j), self._moves.options(round))
             self._settled = self._moves.as_array()
-        if len(self._replay) >= WARM_UP:
-            self._update(round.episode / self._settings.episodes)
+        if self.replay.added >= self._warm_up:
+            for _ in range(self._settings.updates_per_round or 1):
+                self.update()
 
-    def _update(self, progress: float) -> None:
-        """One gradient step on Eq. 15."""
-        network, width, settings = self._network, self._width, self._settings
-        rows = self._replay.sample(settings.batch_size)
-        network.batch.input[:], self._ahead.input[:] = rows[:, :width], rows[:, width + 2 : 2 * width + 2]
-        best_next = np.where(rows.take(self._option_columns, 1), self._ahead(), -np.inf).T.copy().max(0)
-        cells = self._first_cells + rows[:, width].astype(np.intp)
-        network.error.fill(0)
-        miss = network.batch().take(cells) - (rows[:, width + 1] + settings.discount * best_next)
-        network.error.put(cells, miss * (2 / settings.batch_size))
-        network.descend(settings.learning_rate)
-        if network.updates % TARGET_EVERY == 0:
-            network.sync_target()
+    @torch.enable_grad()
+    def update(self) -> None:
+        batch = self.replay.sample(self._settings.batch_size)
+        next_q_values = self.network.target_values(batch.next_state)
+        next_allowed = self._moves.allowed(batch.next_options)
+        targets = td_target(batch.reward, next_q_values, next_allowed, self._settings.discount)
+        moves = torch.from_numpy(batch.move[:, None])
+        q_values = self.network.online(torch.from_numpy(batch.state)).gather(1, moves)
+        self.network.descend(td_loss(q_values, targets[:, None]), q_values)
+
+    def _epsilon(self, episode: int) -> float:
+        settings = self._settings
+        return max(settings.least_epsilon, 1 - episode / (settings.exploring_share * settings.episodes))
+
+    def _begin_episode(self, round: Round, exploring: bool) -> None:
+        self._episode, self._reward = (round.training, round.episode), None
+        if not round.training:
+            self._moves.restore(self._settled)
+        elif exploring and self._settings.random_starts:
+            self._moves.scatter(self._rng)
+        else:
+            self._moves.reset()
+
+    def _remember(self, next_state: list[float], next_options: list[bool]) -> None:
+        if self._reward is not None:
+            self.replay.add(
+                state=self._state,
+                move=self._move,
+                reward=self._reward,
+                next_state=next_state,
+                next_options=next_options,
+            )
+            self._reward = None
 
     def state(self) -> dict[str, Array]:
-        return self._network.state() | self._replay.state() | {"settled": self._settled}
+        return self.network.state() | self.replay.state() | {"settled": self._settled}
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        self._network.restore(arrays)
-        self._replay.restore(arrays)
+        self.network.restore(arrays)
+        self.replay.restore(arrays)
         self._settled = arrays["settled"].astype(int).reshape(self._settled.shape)
 
+    def from_format_1(self, arrays: dict[str, Array]) -> dict[str, Array]:
+        inputs, options = self._inputs, self._moves.option_count
+        fields = {"state": inputs, "move": 1, "reward": 1, "next_state": inputs, "next_options": options}
+        return format1.migrate(arrays, inputs, self._moves.count, fields)
+
     def close(self) -> None:
-        self._network.close()
+        self.network.close()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgebed_controller.problem import Allocation, Round
+from edgebed_controller.problem import Allocation, Round, even_shares
 from edgebed_controller.solver.least_max import least_max
 from edgebed_controller.solver.least_sum import least_sum
 from edgebed_core.arrays import Array
@@ -20,7 +20,7 @@ def split(round: Round, offload: Array) -> Allocation:
     """
     settings = round.settings
     if not offload.any():
-        return Allocation([0] * len(offload), [0] * len(offload))
+        return Allocation.all_local(len(offload))
     able = offload & (round.uploads_s[:, -1] < np.inf)
     able[np.lexsort((-round.unaided_s, ~able))[min(settings.bandwidth_units, settings.cpu_units) :]] = False
     # Staying local is made worse than any way of offloading.
@@ -38,6 +38,5 @@ def _allocate(round: Round, among: Array, local_s: Array, hopeless_s: float) -> 
     units[:, among] = least_sum(*task) if found is None else found
     if len(offloaders := np.flatnonzero(units[0])):
         for given, total in zip(units, (settings.bandwidth_units, settings.cpu_units)):
-            each, spare = divmod(total - given.sum(), len(offloaders))
-            given[offloaders] += each + (np.arange(len(offloaders)) < spare)
+            given[offloaders] += even_shares(total - given.sum(), len(offloaders))
     return Allocation(*units.tolist())

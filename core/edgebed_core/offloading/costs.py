@@ -6,15 +6,33 @@ from typing import Any
 from edgebed_core.scenario.offloading import Offloading
 
 
+def unit_rate_bps(settings: Offloading, bits_per_hz: Any) -> Any:
+    """Eq. 1 for one unit of the band, given the link's spectral efficiency."""
+    return bits_per_hz * (settings.bandwidth_hz / settings.bandwidth_units)
+
+
 def upload_s(bits: Any, unit_rate_bps: Any, units: Any = 1) -> Any:
+    """Eq. 2."""
     return bits / unit_rate_bps / units
 
 
+def upload_j(settings: Offloading, upload_s: Any) -> Any:
+    """Eq. 3."""
+    return upload_s * settings.power_w
+
+
 def server_s(settings: Offloading, cycles: Any, units: Any = 1) -> Any:
+    """Eq. 4."""
     return cycles * settings.cpu_units / settings.server_cpu_hz / units
 
 
+def local_s(cycles: Any, cpu_hz: Any) -> Any:
+    """Eq. 5."""
+    return cycles / cpu_hz
+
+
 def local_j(settings: Offloading, cycles: Any, cpu_hz: Any) -> Any:
+    """Eq. 6."""
     return settings.capacitance * cpu_hz * cpu_hz * cycles
 
 

@@ -37,7 +37,25 @@ def load_dataset(training: Training) -> Dataset:
         for label in np.unique(y):
             shares = rng.dirichlet(np.full(training.clients, settings.concentration))
             owner[y == label] = rng.choice(training.clients, np.count_nonzero(y == label), p=shares)
-    return Dataset(x, y, arrays["x_test"], arrays["y_test"], owner)
+    data = Dataset(x, y, arrays["x_test"], arrays["y_test"], owner)
+    if problem := _nothing_to_learn(data, own_model=settings.model is not None):
+        raise BadInput(f"{settings.data_file or 'the digits'}: {problem}")
+    return data
+
+
+def _nothing_to_learn(data: Dataset, own_model: bool) -> str | None:
+    if len(np.unique(data.y)) < 2:
+        return f"a classifier needs two classes, and the {len(data.y)} training samples do not have them"
+    if data.x.shape[1:] != data.x_test.shape[1:]:
+        return f"a sample has shape {data.x.shape[1:]} in x and {data.x_test.shape[1:]} in x_test"
+    # A user's model may fill in missing values. The built-in one is spoilt by a single one.
+    sound = np.any if own_model else np.all
+    training, test = (sound(np.isfinite(x).reshape(len(x), -1), axis=1) for x in (data.x, data.x_test))
+    if not set(data.owner) - set(data.owner[~training]):
+        return "every client's shard holds NaN or infinite values, so nothing can be trained"
+    if not test.any():
+        return "every test sample holds NaN or infinite values"
+    return None
 
 
 def _digits() -> dict[str, Array]:

@@ -1,36 +1,21 @@
 """Training on one shard. A client and the server run this same code, so who trains changes no bit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from math import ceil
 from typing import Any
 
 import torch
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import nn
 
 from edgebed_core.errors import BadInput, describe
 from edgebed_core.offloading.datasets import Dataset, load_dataset
-from edgebed_core.offloading.weights import Weights
+from edgebed_core.offloading.repeatable import repeatable
+from edgebed_core.offloading.weights import Unusable, Weights, to_bytes
 from edgebed_core.plugins import load_plugin
 from edgebed_core.settings import Training
 from edgebed_core.streams import derive
 
-
-@contextmanager
-def repeatable(seed: int | None = None, gradients: bool = True) -> Iterator[None]:
-    """Run torch as a fresh process with one thread would, and then put the caller's settings back."""
-    threads, state, dtype = torch.get_num_threads(), torch.get_rng_state(), torch.get_default_dtype()
-    try:
-        torch.set_num_threads(1)
-        torch.set_default_dtype(torch.float32)
-        if seed is not None:
-            torch.default_generator.manual_seed(seed)
-        with torch.set_grad_enabled(gradients):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_rng_state(state)
-        torch.set_default_dtype(dtype)
+MAX_ROUND_BYTES = 2_000_000_000  # the model's size times the clients, as a round holds an update from each
 
 
 def _try_out(model: nn.Module, sample: torch.Tensor) -> tuple[tuple[int, ...], int]:
@@ -64,7 +49,7 @@ class Trainer:
             with repeatable(derive(self._seed, "model")):
                 self.model: nn.Module = make() if make else self._perceptron(sample.numel(), classes)
                 shape, forward_flops = _try_out(self.model, sample)
-            self.weights = Weights(self.model)
+            self.initial: Weights = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
         except Exception as error:
             raise BadInput(
                 f"federated.model cannot take a sample of shape {sample.shape[1:]}: {describe(error)}"
@@ -73,41 +58,51 @@ class Trainer:
             raise BadInput(
                 f"federated.model must give a score for each of {classes} classes; its output has shape {shape}"
             )
-        self._parameters: list[torch.Tensor] = [each for each in self.model.parameters() if each.requires_grad]
-        if not self._parameters:
+        if not any(parameter.requires_grad for parameter in self.model.parameters()):
             raise BadInput("federated.model has no parameter to train")
+        size = sum(tensor.nbytes for tensor in self.initial.values())
+        if size * training.clients > MAX_ROUND_BYTES:
+            raise BadInput(
+                f"the federated model has {size:,} bytes and there are {training.clients} clients; "
+                f"the limit on their product is {MAX_ROUND_BYTES:,}"
+            )
+        # Plain SGD has no state, so one optimiser serves every client and round.
+        self._optimizer = torch.optim.SGD(self.model.parameters(), self._settings.learning_rate)
         self.flops_per_sample = 3 * forward_flops  # the backward pass costs twice the forward
 
     def _perceptron(self, features: int, classes: int) -> nn.Module:
         hidden = self._settings.hidden
         return nn.Sequential(nn.Flatten(), nn.Linear(features, hidden), nn.ReLU(), nn.Linear(hidden, classes))
 
-    def train(self, weights: bytes, samples: dict[str, torch.Tensor], client: int, step: int) -> bytes:
-        """The weights after training from `weights`, which if empty are the initial ones."""
-        self.weights.load(weights or self.weights.initial)
-        self._descend(samples["x"], samples["y"], derive(self._seed, "train", client, step))
-        return self.weights.save()
-
-    def _descend(self, x: torch.Tensor, y: torch.Tensor, seed: int) -> None:
-        """Plain SGD."""
-        settings, model, parameters = self._settings, self.model, self._parameters
-        if not model.training:
-            model.train()
-        with repeatable(seed):
+    def train(self, weights: Weights, samples: dict[str, torch.Tensor], client: int, step: int) -> bytes:
+        """The weights after training from `weights`. Raises `Unusable` if the model cannot learn from this shard."""
+        x, y, settings = samples["x"], samples["y"], self._settings
+        self.model.load_state_dict(weights)
+        self.model.train()
+        with repeatable(derive(self._seed, "train", client, step)):
             for _ in range(settings.epochs):
-                for batch in torch.randperm(len(y)).tensor_split(-(-len(y) // settings.batch_size)):
-                    loss = nn.functional.cross_entropy(model(x.index_select(0, batch)), y.index_select(0, batch))
-                    gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-                    with torch.no_grad():
-                        torch._foreach_add_(parameters, gradients, alpha=-settings.learning_rate)
+                for batch in torch.randperm(len(y)).tensor_split(ceil(len(y) / settings.batch_size)):
+                    self._descend(x[batch], y[batch])
+        return to_bytes(self.model.state_dict())
 
-    def accuracy(self, weights: bytes, x: torch.Tensor, y: torch.Tensor) -> float:
-        self.weights.load(weights)
-        if self.model.training:
-            self.model.eval()
-        with repeatable(gradients=False):
-            guesses = torch.cat([self.model(batch).argmax(1) for batch in x.split(1024)])
-        return int((guesses == y).sum()) / len(y)
+    def _descend(self, x: torch.Tensor, y: torch.Tensor) -> None:
+        try:
+            scores = self.model(x)
+        except ValueError:
+            if len(y) == 1:  # batch normalisation needs two
+                raise Unusable("the model cannot train on a batch of one sample") from None
+            raise
+        self._optimizer.zero_grad()
+        nn.functional.cross_entropy(scores, y).backward()
+        self._optimizer.step()
+
+    def accuracy(self, weights: Weights, x: torch.Tensor, y: torch.Tensor) -> float:
+        self.model.load_state_dict(weights)
+        self.model.eval()
+        with repeatable(derive(self._seed, "test"), gradients=False):
+            best = [self.model(batch).max(1) for batch in x.split(1024)]
+        scores, guesses = (torch.cat(parts) for parts in zip(*best))
+        return int(((guesses == y) & ~scores.isnan()).sum()) / len(y)
 
 
 class Shard:
@@ -125,4 +120,8 @@ class Shard:
         self.cycles = flops * training.federated.cycles_per_flop
 
     def train(self, weights: bytes, step: int) -> bytes:
-        return self._trainer.train(weights, self._tensors, self._client, step) if self.samples else b""
+        start = load(weights) if weights else self._trainer.initial
+        try:
+            return self._trainer.train(start, self._tensors, self._client, step) if self.samples else b""
+        except Unusable:
+            return b""

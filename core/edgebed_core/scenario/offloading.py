@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from pydantic import Field
+
+from edgebed_core.offloading.registry import POLICIES
 from edgebed_core.scenario.base import (
-    POLICIES,
     Count,
     Decibels,
     Int,
     NonNegative,
+    OneOrMore,
     Positive,
     Positives,
     Probability,
@@ -22,9 +25,13 @@ if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
 
 
+PolicyName = Annotated[str, part_name(tuple(POLICIES), "policies")]
+Widths = Annotated[list[Annotated[Int, Field(ge=1, le=1024)]], OneOrMore, Field(max_length=8)]
+
+
 class Offloading(Section):
     enabled: bool = setting(True, "the first UEs also take part in federated rounds")
-    policy: Annotated[str, part_name(POLICIES, "policies")] = setting("dqn", f"{', '.join(POLICIES)} or a plug-in")
+    policy: PolicyName = setting("dqn", f"{', '.join(POLICIES)} or a plug-in")
     objective: Annotated[Literal["max", "sum"], Word] = setting("max", "of the clients' delays in a round: max or sum")
     clients: Int = setting(3, "how many UEs", ge=1, le=200)
     local_cpu_hz: Positives = setting([1e9, 2e9, 3e9], "repeated over the clients")
@@ -47,16 +54,29 @@ class Offloading(Section):
     episodes: Int = setting(400, "of training, for policies that learn; 0 evaluates a checkpoint", ge=0, le=1_000_000)
     eval_episodes: Int = setting(10, "with exploration off, on draws not trained on", ge=1, le=1000)
     checkpoint: str | None = setting(None, "a checkpoint.safetensors to resume from or evaluate")
-    learning_rate: Real = setting(1e-3, "of Adam", gt=0, le=1)
+    hidden: Widths = setting([32, 64], "units in each hidden layer of a DQN")
+    optimizer: Annotated[Literal["adam", "sgd"], Word] = setting("adam", "of a DQN: adam, or sgd as in the paper")
+    learning_rate: Real = setting(1e-3, "of that optimiser", gt=0, le=1)
     batch_size: Int = setting(64, "transitions in an update", ge=1, le=4096)
+    updates_per_round: Int | None = setting(None, "if unset, 1 for dqn and 3 for dqn-shared", ge=1, le=1000)
+    target_every: Count | None = setting(None, "updates between copies to the target network; if unset, 100 and 50")
+    replay_rounds: Int | None = setting(None, "kept for replay; if unset, 20,000 and 1,000", ge=1, le=100_000)
+    log_every: Count = setting(100, "updates between rows of a DQN's loss and Q-value in metrics.parquet")
+    warm_up: Count = setting(200, "dqn only: rounds before the first update, up to half of the training")
+    exploring_share: Real = setting(0.5, "dqn only: of the training, over which epsilon falls from 1", gt=0, le=1)
+    least_epsilon: Probability = setting(0.05, "dqn only")
+    random_starts: bool = setting(True, "dqn only: each training episode starts from a random allocation")
+    scaled_reward: bool = setting(True, "dqn only: false is the paper's 1 / delay")
+    largest_saving: Positive = setting(10.0, "dqn-shared only: rewards are cut to this many usual shares of the delay")
     discount: Real = setting(0.9, "dqn only; dqn-shared plans to the episode's end", ge=0, lt=1)
     options: dict[str, Any] = setting({}, "handed to a plug-in policy")
 
     def check(self, scenario: "Scenario") -> None:
         if scenario.federated.enabled and not self.enabled:
             raise ValueError("federated.enabled needs offloading.enabled")
-        if self.enabled and self.policy == "dqn" and self.clients > 100:
-            raise ValueError("offloading.policy dqn takes at most 100 clients; use dqn-shared or exact")
+        most = POLICIES[self.policy].max_clients if self.policy in POLICIES else None
+        if self.enabled and most and self.clients > most:
+            raise ValueError(f"offloading.policy {self.policy} takes at most {most} clients; use dqn-shared or exact")
 
 
 class Federated(Section):
