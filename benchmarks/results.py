@@ -1,13 +1,11 @@
 """What the learners and policies reach, on seeds that nothing was tuned on."""
 
 import time
-from contextlib import closing
 
 import numpy as np
 import pandas as pd
 
 import edgebed
-from edgebed_channel.radios import open_radio
 from harness import run_rows
 
 FIRST = 9001
@@ -92,19 +90,5 @@ def federated(out):
     show(table.groupby("split")[list(table.filter(regex="accuracy|time_to"))].agg(["mean", "min"]).T)
 
 
-def gnuradio(out):
-    flat = {"network": {"ues": 3, "nodes": 1}, "channel": {"path_loss_exponent": 0, "gain_at_1m_db": -110}}
-    scenario = edgebed.Scenario.load(None, flat | {"channel.backend": "gnuradio", "grouping.max_power_w": 0.01})
-    node, power_w = np.zeros((3, 1), int), np.reshape([0.1, 0.03, 0.01], (3, 1, 1))
-    with closing(open_radio(scenario, [FIRST])) as radio:
-        rates = [radio.transmit(slot, node, power_w)[0].rate_bps[0, 0, 0] / 1e5 for slot in range(20_000)]
-    print(f"three UEs at SNRs of 10, 3 and 1: {np.mean(rates):.4f} bit/s/Hz, against 1.51523")
-    settings = {"network": {"ues": 5, "nodes": 8}, "grouping.learner": "fictitious", "slots": 2000}
-    table = sweep(out, "paper-grouping", 5, {"channel.backend": ["emulator", "gnuradio"]}, settings)
-    emulated, measured = (rows.set_index("seed") for _, rows in table.groupby(table.iloc[:, 0]))
-    points = 100 * (measured.sum_utility - emulated.sum_utility) / emulated.oracle_sum_utility
-    show(pd.DataFrame({"points of the oracle's utility": points, "slots/s": measured.slots_per_s}))
-
-
 if __name__ == "__main__":
-    run_rows([learners, early, group_size, recovery, paper_dqn, batteries, federated, gnuradio])
+    run_rows([learners, early, group_size, recovery, paper_dqn, batteries, federated])

@@ -2,6 +2,8 @@
 
 python examples/remote_radio.py tcp://127.0.0.1:5800 &
 edgebed run paper-grouping --set channel.backend=remote --set channel.endpoint=tcp://127.0.0.1:5800
+
+On any other address it needs its folder from `edgebed keys` as a second argument, and answers only that channel.
 """
 
 import sys
@@ -9,6 +11,8 @@ import sys
 import msgpack
 import numpy as np
 import zmq
+import zmq.auth
+from zmq.auth.thread import ThreadAuthenticator
 
 
 class Radio:
@@ -35,9 +39,22 @@ class Radio:
         return {}
 
 
+def listen(endpoint, keys=None):
+    socket = zmq.Context().socket(zmq.REP)
+    if keys:
+        guard = ThreadAuthenticator(socket.context)
+        guard.start()
+        guard.configure_curve(location=keys)  # admits the public keys in that folder: the channel's
+        socket.curve_publickey, socket.curve_secretkey = zmq.auth.load_certificate(f"{keys}/radio.key_secret")
+        socket.curve_server = True
+    elif not endpoint.startswith(("ipc://", "tcp://127.0.0.1:")):
+        sys.exit(f"anyone could reach {endpoint}; give the folder keys/radio too")
+    socket.bind(endpoint)
+    return socket
+
+
 if __name__ == "__main__":
-    radio, socket = Radio(), zmq.Context().socket(zmq.REP)
-    socket.bind(sys.argv[1])
+    radio, socket = Radio(), listen(*sys.argv[1:])
     while True:  # one run after another, until Ctrl-C
         request = msgpack.unpackb(socket.recv())
         answer = {"open": radio.open, "scan": radio.scan, "transmit": radio.transmit, "close": radio.close}

@@ -1,24 +1,16 @@
-"""Backends that we did not write: plug-ins, a separate program, and GNU Radio."""
+"""Backends that we did not write: plug-ins, and a separate program."""
 
-import subprocess
+import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
-import psutil
 import pytest
 
-from edgebed import BadInput, RunFailed, Scenario, check_radio, load_run
-from edgebed_channel.radios import open_radio
-from edgebed_channel.radios.gnuradio import FLOWGRAPH
-from support import EXAMPLES, GROUPING, assert_same_tables, plugin, sets, summary_of, until
+from edgebed import BadInput, RunFailed, check_radio, load_run
+from edgebed_core.wire.transport import make_keys
+from support import EXAMPLES, GROUPING, assert_same_tables, command, plugin, sets
 
-GNU_RADIO = {"channel.backend": "gnuradio"}
 FLAT = GROUPING | {"channel.backend": plugin("Flat")}
-needs_gnu_radio = pytest.mark.skipif(
-    subprocess.run("/usr/bin/python3 -c 'import gnuradio'", shell=True, capture_output=True).returncode != 0,
-    reason="GNU Radio is not installed",
-)
 
 
 def test_the_example_conforms_and_runs_on_both_engines(run):
@@ -78,49 +70,20 @@ def test_a_separate_program_with_late_reports(run, start):
         run(remote | {"clock.radio_s": 0.5})
 
 
-def test_without_gnu_radio_one_line_says_how_to_install_it(run):
-    with pytest.raises(BadInput, match="apt-get install gnuradio"):
-        run(GROUPING | GNU_RADIO | {"channel.gnuradio_python": sys.executable})
+def test_a_separate_program_beyond_this_host_needs_keys(run):
+    with pytest.raises(BadInput, match=r"needs channel\.radio_keys"):
+        run(GROUPING | {"channel.backend": "remote", "channel.endpoint": "tcp://192.0.2.1:5800"})
 
 
-@needs_gnu_radio
-def test_three_ues_through_gnu_radio():
-    flat = {"network.ues": 3, "network.nodes": 1, "channel.path_loss_exponent": 0, "channel.gain_at_1m_db": -110}
-    radio = open_radio(Scenario.load("paper-grouping", GNU_RADIO | flat | {"grouping.max_power_w": 0.01}), [1])
-    node, power_w = np.zeros((3, 1), int), np.array([0.1, 0.03, 0.01]).reshape(3, 1, 1)  # SNRs of 10, 3 and 1
-    rates = [radio.transmit(slot, node, power_w)[0].rate_bps[0, 0, 0] for slot in range(6000)]
-    radio.close()
-    assert np.mean(rates) / 1e5 == pytest.approx(1.51523, rel=0.03)
-
-
-@needs_gnu_radio
-def test_fictitious_does_as_well_through_gnu_radio(run):
-    settings = GROUPING | {"slots": 1000, "network.ues": 5, "network.nodes": 8, "grouping.learner": "fictitious"}
-    emulated, measured = (run(settings | more).summary["grouping"] for more in ({}, GNU_RADIO))
-    assert abs(measured["sum_utility"] - emulated["sum_utility"]) < 0.03 * emulated["oracle_sum_utility"]
-    assert not [each for each in psutil.Process().children() if str(FLOWGRAPH) in each.cmdline()]
-
-
-@needs_gnu_radio
-def test_gnu_radio_takes_its_largest_network(run):
-    large = {
-        "slots": 30,
-        "network.ues": 32,
-        "channel.bands": 3,
-        "channel.fading": "none",
-        "grouping.learner": "strongest",
-    }
-    emulated, measured = (run(large | more, "paper-grouping").slots.utility.sum() for more in ({}, GNU_RADIO))
-    assert measured == pytest.approx(emulated, rel=0.02)
-
-
-@needs_gnu_radio
-def test_the_users_own_flowgraph_carries_a_run_until_it_dies(start):
-    flowgraph = start(FLOWGRAPH, "ipc://out", "ipc://back", "--ues=4", program=["/usr/bin/python3"])
-    assert flowgraph.stdout.readline() == "ready\n"
-    own = {"channel.endpoint": "ipc://out", "channel.return_endpoint": "ipc://back", "clock.radio_s": 2, "slots": 10**6}
-    launcher = start("run", "--out=own", *sets(GROUPING | GNU_RADIO | own))
-    until(lambda: summary_of(Path("own"))["slots"])
-    flowgraph.kill()
-    assert "the GNU Radio flowgraph returned no samples for 2 s" in launcher.communicate(timeout=30)[1]
-    assert (launcher.returncode, load_run("own").summary["status"]) == (1, "failed")
+def test_a_separate_program_and_its_channel_know_each_other_by_their_keys(run, start):
+    remote = GROUPING | {"channel.backend": "remote", "channel.endpoint": "ipc://radio", "slots": 5}
+    assert command("keys", *sets(remote)).returncode == 0
+    make_keys(Path("other"), ["radio"])
+    shutil.copytree("other/channel", "stranger")
+    shutil.copy("keys/channel/radio.key", "stranger")
+    start(EXAMPLES / "remote_radio.py", "ipc://radio", "keys/radio", program=[sys.executable])
+    done = run(remote | {"channel.radio_keys": "keys/channel"})
+    assert done.summary["status"] == "complete" and not list(done.path.glob("**/*.key*"))
+    for keys in ({}, {"channel.radio_keys": "stranger"}, {"channel.radio_keys": "other/channel"}):
+        with pytest.raises(RunFailed, match="did not answer open"):
+            run(remote | keys | {"clock.radio_s": 0.3})

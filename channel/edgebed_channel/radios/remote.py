@@ -1,7 +1,11 @@
-"""A radio that is a separate program, speaking msgpack maps on a ZeroMQ REP socket."""
+"""A radio that is a separate program, speaking msgpack maps on a ZeroMQ REP socket.
+
+Beyond this host, each end proves who it is with a CURVE key.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgpack
@@ -9,9 +13,9 @@ import numpy as np
 
 from edgebed_channel.radios.base import Capabilities, Radio, Report, failing_as
 from edgebed_core.arrays import Array
-from edgebed_core.errors import RunFailed
+from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.scenario import Scenario
-from edgebed_core.wire.transport import Connection
+from edgebed_core.wire.transport import Connection, is_local
 
 VERSION = 1
 
@@ -21,7 +25,13 @@ class RemoteRadio(Radio):
         super().__init__(scenario, seeds)
         channel, grouping = scenario.channel, scenario.grouping
         assert channel.endpoint
-        self._connection = Connection(channel.endpoint, scenario.clock.radio_s, "REQ")
+        key = Path(channel.radio_keys).expanduser() / "channel.key_secret" if channel.radio_keys else None
+        if key is None and not is_local(channel.endpoint.replace("//localhost:", "//127.0.0.1:")):
+            raise BadInput(
+                f"the radio at {channel.endpoint} is not on ipc or a loopback address, so it needs "
+                "channel.radio_keys; `edgebed keys` makes them"
+            )
+        self._connection = Connection(channel.endpoint, scenario.clock.radio_s, "REQ", key, server="radio")
         try:
             with failing_as(f"the radio at {channel.endpoint} answered open wrongly"):
                 reply = self._ask(
@@ -46,7 +56,8 @@ class RemoteRadio(Radio):
         answer = self._connection.receive() if self._connection.send(request) else None
         where = f"the radio at {self.scenario.channel.endpoint}"
         if answer is None:
-            raise RunFailed(f"{where} did not answer {kind} within {self.scenario.clock.radio_s:g} s")
+            hint = "; check the address, and that both ends have keys of one set or none" if kind == "open" else ""
+            raise RunFailed(f"{where} did not answer {kind} within {self.scenario.clock.radio_s:g} s{hint}")
         reply = msgpack.unpackb(answer)
         if "error" in reply:
             raise RunFailed(f"{where} failed: {str(reply['error'])[:500]}")
