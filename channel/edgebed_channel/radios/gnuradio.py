@@ -93,6 +93,8 @@ class GnuRadio(Radio):
         full_w, owner = scenario.grouping.max_power_w, np.nonzero(real)[0]
         mean_snr = np.broadcast_to(self.layout.mean_gain(node)[:, :, None] * full_w, real.shape)[real]
         path_amplitude = NOISE * np.sqrt(mean_snr / scenario.channel.noise_w)
+        if slot == 0:
+            self._exchange(slot, self._silence)  # so that the time taken to connect is not taken for a delay
         snr = np.zeros(len(owner))
         for first in range(0, len(owner), BURSTS_A_FRAME):
             part = slice(first, first + BURSTS_A_FRAME)
