@@ -69,8 +69,8 @@ def report(
 def watch(
     folder: Folder, port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback; 0 is any free one.")] = 0
 ) -> None:
-    """Serve a live page for a run, or the newest in a folder."""
-    if not folder.is_dir():
+    """Serve a live page for a run, or the newest in a folder, once there is one."""
+    if folder.is_file():
         raise BadInput(f"{folder} is not a folder")
     from edgebed.report.watch import LivePage
 

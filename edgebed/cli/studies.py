@@ -45,9 +45,9 @@ def sweep(
         from edgebed.sweeps.runner import run_plan
 
         table = run_plan(plan, out, engine, workers, cluster, overwrite, plots=True, progress=True)
-    from edgebed.sweeps.results import means
+    from edgebed.sweeps.results import axes_of, means
 
-    header, rows = means(plan.axes, table)
+    header, rows = means(table, axes_of(table, plan.axes))
     print_rows([header, *rows])
     print(f"Results: {out / 'results.csv'}\nReport:  {out / 'report.html'}")
     if (errors := table["error"].dropna()).size:

@@ -1,107 +1,105 @@
-"""The report: one HTML file that opens offline."""
+"""The report of one run: one HTML file that opens offline."""
 
-from collections.abc import Iterable, Sequence
-from html import escape
-from typing import Any
+import time
+from collections.abc import Iterator, Sequence
 
-from edgebed.report.figures import figures
-from edgebed.report.headlines import headlines, number
-from edgebed.report.style import rendered, styled
+import numpy as np
+
+from edgebed.report.format_1 import fill_in
+from edgebed.report.jobs import figures_of, headlines_of, jobs_in
+from edgebed.report.marks import mark_faults
+from edgebed.report.parts import Plot, Section, Table, draw, render
+from edgebed.report.style import OTHERS, new_axes, styled
+from edgebed.report.verdicts import CLAIM_TONES, audit_verdict, role_states, run_verdict, worst_first
+from edgebed.report.words import Data, count, incidents, number, role_name
 from edgebed.runs.folder import Run
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.files import write_bytes
 
-NAMED_ROLES = 100  # past this, only the missing ones are
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 1100px; margin: 1.5em auto; padding: 0 1em }
-h1 { font-size: 1.5em } h2 { font-size: 1.05em; margin: 1.2em 0 .3em }
-table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .15em 1.2em .15em 0 }
-.figures { display: flex; flex-wrap: wrap; gap: 0 2em } .figures svg { max-width: 100%; height: auto }
-.role { display: inline-block; margin: 2px; padding: 0 .5em; border-radius: 4px; background: #d9ecf7; font-size: .85em }
-.missing { background: #cc3311; color: #fff; text-decoration: line-through }
-pre { background: #f5f5f5; padding: 1em; overflow-x: auto; font-size: .8em }
-"""
+STALE_S = 15.0
+MOST_METRICS = 12  # that are drawn; the table lists them all
 
 
-def document(title: str, body: str, script: str = "") -> str:
-    return (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
-        '<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">'
-        f"<style>{_STYLE}</style></head>\n<body><main>{body}</main>{script}</body></html>\n"
-    )
+def status_of(run: Run) -> str:
+    """Until its end a run's summary says `interrupted`, which is what a kill would leave it."""
+    if run.overview["running"] and time.time() - run.overview["updated"] < STALE_S:
+        return "running"
+    return run.summary["status"]
 
 
-def table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> str:
-    """Without a header, the first cell of each row is one."""
-    top = "".join(f"<th>{escape(name)}</th>" for name in header)
-    tags = ["td" if header else "th", *["td"] * 20]
-    lines = ("".join(f"<{tag}>{escape(str(cell))}</{tag}>" for tag, cell in zip(tags, row)) for row in rows)
-    return "<table>" + "".join(f"<tr>{line}</tr>\n" for line in (top, *lines) if line) + "</table>"
-
-
-def gallery(drawn: Iterable[tuple[str, bytes]]) -> str:
-    """Titled SVG figures, inline."""
-    items = (f"<section><h2>{escape(title)}</h2>{svg[svg.index(b'<svg') :].decode()}</section>" for title, svg in drawn)
-    return f'<div class="figures">{"".join(items)}</div>'
-
-
-def body(run: Run, keep: Sequence[str] = ()) -> str:
-    """What the report and the live page share. Figures are also saved, in each of the formats in `keep`."""
-    summary, overview, drawn = run.summary, run.overview, []
+def run_page(run: Run, formats: Sequence[str] = (), live: bool = False) -> str:
+    """Figures are also saved, in each of `formats`."""
+    fill_in(run)
+    summary, status = run.summary, status_of(run)
+    audit = run.read_json("audit.json") if (run.path / "audit.json").exists() else None
     with styled():
-        for name, title, axes in figures(summary, overview):
-            files = {kind: rendered(axes, kind) for kind in dict.fromkeys(("svg", *keep))}
-            drawn.append((title, files["svg"]))
-            for kind in keep:
-                (run.path / "figures").mkdir(exist_ok=True)
-                write_bytes(run.path / "figures" / f"{name}.{kind}", files[kind])
-    parts = [f"<h1>edgebed run {escape(run.path.resolve().name)}</h1>", table(headlines(summary)), gallery(drawn)]
-    if rows := overview["decision"]:
-        when = "{phase} episode {episode}, round {round}".format(**rows[0])
-        parts.append(f"<h2>The controller's latest decision ({escape(when)})</h2>")
-        header = ("Client", "Trains", "Band (units)", "CPU (units)", "Delay (s)", "Battery (J)", "Outcome")
-        cells = [
-            (
-                r["client"],
-                "at the server" if r["offloaded"] else "locally",
-                r["bandwidth_units"],
-                r["cpu_units"],
-                number(r["delay_s"]),
-                number(r["battery_j"]),
-                r["outcome"],
-            )
-            for r in rows
-        ]
-        parts.append(table(cells, header))
-    return "\n".join([*parts, _alive(summary, overview["roles"])])
-
-
-def _alive(summary: dict[str, Any], roles: list[str]) -> str:
-    missing = {each["role"] for each in summary["missing"] if each["to_slot"] is None}
-    named = [role for role in roles if role in missing or len(roles) <= NAMED_ROLES]
-    chips = " ".join(f'<span class="role{" missing" * (role in missing)}">{escape(role)}</span>' for role in named)
-    return f"<h2>Who is alive: {len(roles) - len(missing)} of {len(roles)}</h2><p>{chips}</p>"
-
-
-def _audit(run: Run) -> str:
-    if not (run.path / "audit.json").exists():
-        return "<h2>Audit</h2><p>Not audited yet: run <code>edgebed audit</code> on this folder.</p>"
-    parts = ["<h2>Audit</h2>"]
-    for name, claim in run.read_json("audit.json")["claims"].items():
-        evidence = "".join(f"<li>{escape(line)}</li>" for line in claim["evidence"])
-        parts.append(f"<p><b>{escape(name.capitalize())}: {escape(claim['verdict'])}</b></p><ul>{evidence}</ul>")
-    return "".join(parts)
+        sections = [_job_section(job, run) for job in jobs_in(summary)]
+        sections += [Section("Logged values", list(_logged(run))), Section("Faults", list(_faults(summary)))]
+        draw(sections, run.path, formats)
+    verdicts = [run_verdict(summary, status)]
+    if status != "running":
+        verdicts.append(audit_verdict(audit))
+    return render(
+        "run.html",
+        title=run.path.resolve().name,
+        live=live,
+        facts=_facts(summary),
+        verdicts=worst_first(verdicts),
+        progress=run.overview.get("progress", {}) if status not in ("complete", "degraded") else {},
+        sections=sections,
+        audit=audit,
+        claim_tones=CLAIM_TONES,
+        roles=role_states(summary, run.overview["roles"], status == "running"),
+        versions=summary["versions"],
+        settings=(run.path / "scenario.toml").read_text(encoding="utf-8"),
+    )
 
 
 def write_report(run: Run, formats: Sequence[str] = ("svg",)) -> None:
     try:
-        settings = escape((run.path / "scenario.toml").read_text(encoding="utf-8"))
-        versions = escape(", ".join(f"{name} {each}" for name, each in run.summary["versions"].items()))
-        folded = f"<details><summary>scenario.toml</summary><pre>{settings}</pre></details>"
-        tail = f"<h2>Settings</h2><p>{versions}</p>{folded}"
-        page = document(f"edgebed run {run.path.resolve().name}", body(run, formats) + _audit(run) + tail)
-        write_bytes(run.path / "report.html", page.encode())
+        write_bytes(run.path / "report.html", run_page(run, formats).encode())
     except OSError as error:
         raise RunFailed(f"cannot write the report in {run.path}: {error.strerror}; the results are intact") from error
     except (KeyError, TypeError, IndexError) as error:
         raise BadInput(f"{run.path} is damaged: its summary or overview lacks {error}") from error
+
+
+def _facts(summary: Data) -> list[str]:
+    facts = [count(summary["ues"], "UE"), count(summary["nodes"], "node")]
+    if summary["slots"]:
+        facts.append(count(summary["slots"], "slot"))
+    return [*facts, f"seed {summary['seed']}", f"{summary['engine']} engine", f"{summary['backend']} radio"]
+
+
+def _job_section(job: str, run: Run) -> Section:
+    words = headlines_of(job)
+    return Section(words.TITLE, list(figures_of(job).figures(run)), list(words.headlines(run.summary)))
+
+
+def _logged(run: Run) -> Iterator[Plot | Table]:
+    curves = run.overview["curves"].get("metrics") or {}
+    for index, (name, curve) in enumerate(list(curves.items())[:MOST_METRICS]):
+        axes = new_axes("Time (slots)", name, (4.6, 2.3))
+        marker = "." if len(curve["slot"]) < 20 else None
+        axes.plot(curve["slot"], np.array(curve["value"], float), color=OTHERS[0], linewidth=1.2, marker=marker)
+        mark_faults(axes, run.summary)
+        yield Plot(f"logged-{index}-{name[:40]}", name, "The mean over the roles that logged it.", axes)
+    if final := run.summary.get("metrics"):
+        rows = [(name, number(value)) for name, value in final.items()]
+        caption = "The mean of the last fifth. Every value is in `metrics.parquet`."
+        yield Table("Final values", caption, ("Name", "Value"), rows, range(1, 2))
+
+
+def _faults(summary: Data) -> Iterator[Table]:
+    rows = [
+        (
+            role_name(each["role"], summary),
+            each["cause"] if each in summary["faults"] else f"{each['cause']} (not scripted)",
+            f"{each['from_slot']:,}",
+            "the end" if each["to_slot"] is None else f"{each['to_slot']:,}",
+        )
+        for each in incidents(summary)
+    ]
+    if rows:
+        caption = "Each is marked in red on the plots."
+        yield Table(count(len(rows), "fault"), caption, ("Role", "What", "From slot", "Until"), rows, range(2, 4))

@@ -1,9 +1,9 @@
 """One look for every figure: a fixed, colour-blind-safe colour for each learner and policy."""
 
 import io
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -27,15 +27,21 @@ COLOURS = {
     "local-only": "#88CCEE",
     "offload-only": "#882255",
 }
-OTHERS = ("#EE7733", "#0077BB", "#009988", "#EE3377", "#33BBEE", "#CC3311")
-INK, FAINT, ALARM = "#000000", "#BBBBBB", "#CC3311"
+OTHERS = ("#0077BB", "#EE7733", "#009988", "#EE3377", "#33BBEE", "#882255", "#666666", "#CC3311")
+INK, FAINT, ALARM = "#1B2430", "#B4BCC6", "#CC3311"
+SIZE = (4.6, 3.0)  # inches; text is still readable in one column of a paper, or on a phone
 _RC: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.edgecolor": "#66707C",
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
-    "grid.color": "#E6E6E6",
+    "xtick.color": "#66707C",
+    "ytick.color": "#66707C",
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": "#E6E9ED",
     "legend.frameon": False,
     "text.parse_math": False,  # users' names are text, whatever dollars they hold
     "svg.fonttype": "none",
@@ -45,7 +51,13 @@ _RC: Any = {
 
 
 def colour(name: str) -> str:
-    return COLOURS.get(name) or OTHERS[zlib.crc32(name.rpartition("/")[2].encode()) % len(OTHERS)]
+    return COLOURS.get(name, OTHERS[0])
+
+
+def palette(names: Iterable[str]) -> dict[str, str]:
+    """Built-in names keep their colours, and the rest take the others in turn."""
+    others = cycle(OTHERS)
+    return {name: COLOURS.get(name) or next(others) for name in dict.fromkeys(names)}
 
 
 @contextmanager
@@ -54,29 +66,42 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (5.2, 3.4)) -> Axes:
+def new_axes(x_label: str, y_label: str, size: tuple[float, float] = SIZE) -> Axes:
     axes = Figure(size, layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(axis="y")
     return axes
 
 
-def legend(axes: Axes, columns: int = 3) -> None:
+def row_axes(x_label: str, names: list[str], row_inches: float = 0.26) -> Axes:
+    """Axes with a row for each name, from the top down, at y = 0, 1, 2..."""
+    axes = new_axes(x_label, "", (SIZE[0], 0.8 + row_inches * len(names)))
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False)
+    axes.grid(axis="x")
+    return axes
+
+
+def legend(axes: Axes) -> None:
     """Above the plot, which keeps its size however many names there are."""
     figure, names = axes.figure, axes.get_legend_handles_labels()[1]
     assert isinstance(figure, Figure)
-    column_inches = 0.55 + 0.062 * max(map(len, names), default=0)
-    columns = columns if len(names) <= 5 and column_inches < 1.7 else max(1, min(columns, int(4.5 / column_inches)))
+    if not names:
+        return
+    widths = [0.5 + 0.062 * len(name) for name in names]  # inches
+    room = figure.get_figwidth() - 0.1
+    columns = len(names) if sum(widths) <= room else max(1, int(room / max(widths)))
     figure.set_figheight(figure.get_figheight() + 0.17 * ((len(names) - 1) // columns))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, borderaxespad=0.2)
+    figure.set_figwidth(max(figure.get_figwidth(), *widths))
+    figure.legend(loc="outside upper center", ncols=columns, fontsize=8, columnspacing=1.2, handlelength=2.4)
 
 
 def rendered(axes: Axes, kind: str) -> bytes:
-    """The figure as svg, pdf or png, without a date, so that the same run gives the same file."""
+    """The figure as svg or pdf, without a date, so that the same run gives the same file."""
     figure, file = axes.figure, io.BytesIO()
     assert isinstance(figure, Figure)
-    figure.savefig(
-        file, format=kind, dpi=150, metadata={"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-    )
+    figure.savefig(file, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
     figure.set_layout_engine("none")  # it is laid out now
     return file.getvalue()

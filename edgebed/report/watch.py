@@ -1,26 +1,14 @@
 """A live page for a run in progress. It only reads the run's folder."""
 
 import threading
-import time
-from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from edgebed.report.page import body, document
+from edgebed.report.page import run_page, status_of
+from edgebed.report.parts import render
 from edgebed.runs.folder import Run
 from edgebed_core.errors import BadInput
-
-STALE_S = 15.0
-_SCRIPT = """<script>
-async function refresh() {
-  if (!document.hidden) {
-    try { document.querySelector("main").innerHTML = await (await fetch("body")).text(); } catch {}
-  }
-  setTimeout(refresh, 2000);
-}
-setTimeout(refresh, 1000);
-</script>"""
 
 
 class LivePage(ThreadingHTTPServer):
@@ -37,17 +25,17 @@ class LivePage(ThreadingHTTPServer):
 
     def current(self) -> str:
         found = [*self._folder.glob("summary.json")] or [*self._folder.glob("*/summary.json")]
+        if not found:
+            return render("waiting.html", title=str(self._folder), live=True, reason="")
         try:
             run = Run(max(found, key=lambda path: path.with_name("scenario.toml").stat().st_mtime).parent)
-            overview = run.overview
-        except (ValueError, OSError):
-            return f"<h1>edgebed</h1><p>Waiting for a run in {escape(str(self._folder))}</p>"
-        if overview["running"] and time.time() - overview["updated"] < STALE_S:
-            run.summary["status"] = "running"
-        with self._drawing:
-            if (key := (run.path, overview["updated"], run.summary["status"])) != self._drawn[0]:
-                self._drawn = key, body(run)
-            return self._drawn[1]
+            audits = [path.stat().st_mtime for path in run.path.glob("audit.json")]
+            with self._drawing:
+                if (key := (run.path, run.overview["updated"], status_of(run), audits)) != self._drawn[0]:
+                    self._drawn = key, run_page(run, live=True)
+                return self._drawn[1]
+        except (BadInput, OSError) as error:  # the folder is being replaced, or is no run of ours
+            return render("waiting.html", title=str(self._folder), live=True, reason=str(error))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -58,10 +46,9 @@ class _Handler(BaseHTTPRequestHandler):
         # Another site's script can reach loopback under a name of its own; the Host header gives it away.
         if self.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
             return self.send_error(403)
-        if self.path not in ("/", "/body"):
+        if self.path != "/":
             return self.send_error(404)
-        text = self.server.current()
-        page = (text if self.path == "/body" else document("edgebed watch", text, _SCRIPT)).encode()
+        page = self.server.current().encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html; charset=utf-8")
         self.send_header("Content-Length", str(len(page)))

@@ -42,7 +42,7 @@ class Published(Section):
 class SweepTable(Section):
     """The `[sweep]` table of a sweep file."""
 
-    title: str = "Sweep"
+    title: str | None = None  # made from the axes if unset
     seeds: int = Field(5, ge=1, le=MAX_RUNS)
     batch: int | None = Field(None, ge=1, le=1024)
     vary: dict[str, Any] = Field(default_factory=dict)

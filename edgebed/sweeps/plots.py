@@ -1,170 +1,175 @@
 """A sweep's figures: means over the seeds, with 95% intervals."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from html import escape
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+from matplotlib.axis import Axis
+from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
-from edgebed.report.page import document, gallery
-from edgebed.report.page import table as html_table
-from edgebed.report.style import OTHERS, colour, legend, new_axes, rendered, styled
-from edgebed.sweeps.plan import Plan
-from edgebed.sweeps.results import interval, means
-from edgebed_core.files import write_bytes
+from edgebed.report.parts import Plot
+from edgebed.report.style import INK, OTHERS, legend, new_axes, palette, row_axes
+from edgebed.report.words import Curve, Data
+from edgebed.sweeps.labels import Names, algorithm_keys, measure_of, points
+from edgebed.sweeps.statistics import Estimate, interval
 
-LABELS = {
-    "grouping.oracle_share": "Relative utility (the oracle's is 1)",
-    "grouping.sum_utility": "Sum utility (per slot)",
-    "grouping.jain_index": "Jain's index (1 is equal)",
-    "grouping.worst_ue_utility": "Worst UE's utility (per slot)",
-    "grouping.cycles": "Work received (cycles per slot)",
-    "grouping.energy_j": "Energy (J per slot)",
-    "offloading.delay_s": "Delay of a round (s)",
-    "federated.accuracy": "Test accuracy (share)",
-    "slots_per_s": "Speed (slots/s)",
-}
-CURVES = {  # name: the keys of x and y, and their labels
-    "learning": ("slot", "utility", "Time (slots)", "Sum utility (per slot)"),
-    "regret": ("slot", "regret", "Time (slots)", "Mean regret of a UE (utility per slot)"),
-    "training": ("episode", "delay_s", "Training (episodes)", "Delay of a round (s)"),
-}
-DEFAULT = (
-    "grouping.oracle_share",
-    "grouping.sum_utility",
-    "grouping.jain_index",
-    "offloading.delay_s",
-    "learning",
-    "training",
-)
-UNITS = {
-    "m": "m",
-    "s": "s",
-    "hz": "Hz",
-    "w": "W",
-    "j": "J",
-    "db": "dB",
-    "dbm": "dBm",
-    "mps": "m/s",
-    "slots": "slots",
-    "bits": "bits",
-}
-DASHES, MARKERS = ("-", "--", ":", "-."), "osD^vP*X"
-MOST_LINES = 16
+MARKERS = "osD^vP*X<>h"
+DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2, 3), (8, 2), (3, 1, 1, 1, 1, 1))
+MOST_TICKS = 10
+MOST_BANDS = 6  # past which they only blur the lines
+DODGE_PT, MOST_DODGE_PT = 3.0, 26.0  # between two series, and across them all
 
 
-def _axis_label(key: str) -> str:
-    unit = UNITS.get(key.rpartition("_")[2])
-    return f"{key} ({unit})" if unit else key
+@dataclass
+class Series:
+    label: str
+    rows: pd.DataFrame
+    colour: str
+    variant: int  # how many before it have its colour
+
+    @property
+    def line(self) -> dict[str, Any]:
+        label = f" {self.label}" if self.label.startswith("_") else self.label  # a legend leaves out _names
+        return {"label": label, "color": self.colour, "dashes": DASHES[self.variant % len(DASHES)], "linewidth": 1.2}
 
 
-def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
-    for values, rows in table.groupby(keys, sort=False, dropna=False) if keys else [((), table)]:
-        words = (
-            value.rpartition("/")[2] if isinstance(value, str) else f"{key.rpartition('.')[2]} {value}"
-            for key, value in zip(keys, values)
-        )
-        yield ", ".join(words), rows
-
-
-def _series(table: pd.DataFrame, keys: list[str], job: str) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    """Each line's rows and style. A learner or policy keeps its colour, and its variants differ by dashes."""
-    owner = "offloading.policy" if job == "offloading" else "grouping.learner"
-    by_owner = owner in table and (table[owner].nunique() > 1 or not keys)
+def series_of(table: pd.DataFrame, keys: list[str], names: Names) -> Iterator[Series]:
+    """A learner or policy keeps its colour, and its variants differ by dashes. Otherwise colours go in turn."""
+    varied = [key for key in algorithm_keys() if key in table and table[key].nunique() > 1]
+    groups = list(points(table, keys))
+    owners = [str(rows[varied[0]].iloc[0]) for _, rows in groups] if varied else []
+    if owners and max(Counter(owners).values()) <= len(DASHES):
+        colours = list(map(palette(owners).__getitem__, owners))
+    else:
+        colours = [colour for colour, _ in zip(cycle(OTHERS), groups)]
     seen: Counter[str] = Counter()
-    for at, (label, rows) in enumerate(list(_groups(table, keys))[:MOST_LINES]):
-        hue = colour(str(rows[owner].iloc[0])) if by_owner and rows[owner].nunique() == 1 else OTHERS[at % len(OTHERS)]
-        yield rows, {"label": label or None, "color": hue, "linestyle": DASHES[seen[hue] % len(DASHES)]}
-        seen[hue] += 1
+    for (point, rows), colour in zip(groups, colours):
+        yield Series(names.point(point), rows, colour, seen[colour])
+        seen[colour] += 1
 
 
-def _figure(plan: Plan, table: pd.DataFrame, figure: str) -> Axes:
-    label, job = LABELS.get(figure, _axis_label(figure)), figure.partition(".")[0]
-    numeric = [key for key in plan.axes if table[key].dtype.kind in "if" and table[key].nunique() > 1]
-    if not numeric:
-        bars = list(_series(table, plan.axes, job))
-        axes = new_axes(label, "", (5.2, 1 + 0.3 * len(bars)))
-        for at, (rows, style) in enumerate(bars):
-            axes.barh(
-                -at,
-                rows[figure].mean(),
-                0.65,
-                xerr=np.nan_to_num(interval(rows[figure])),
-                color=style["color"],
-                ecolor="#555555",
-                capsize=2,
-            )
-        axes.set_yticks(-np.arange(len(bars)), [style["label"] or "" for _, style in bars])
-        axes.grid(False)
-        axes.grid(axis="x")
-        return axes
-    x = max(numeric, key=lambda key: table[key].nunique())
-    axes = new_axes(_axis_label(x), label)
-    for at, (rows, style) in enumerate(_series(table, [key for key in plan.axes if key != x], job)):
-        values = rows.groupby(x)[figure]
-        mean = values.mean()
-        axes.errorbar(
-            mean.index,
-            mean,
-            np.nan_to_num(interval(values)),
-            marker=MARKERS[at % len(MARKERS)],
-            markersize=4,
-            capsize=2,
-            linewidth=1.2,
-            **style,
-        )
-    if table[figure].abs().max() >= 1e6:  # the default puts its exponent where the legend is
-        axes.yaxis.set_major_formatter(EngFormatter())
-    if table[x].min() > 0 and table[x].max() >= 50 * table[x].min():
+def x_key(table: pd.DataFrame, keys: list[str]) -> str | None:
+    """The numeric axis with the most values."""
+    numeric = [key for key in keys if table[key].dtype.kind in "if" and table[key].notna().all()]
+    return max((key for key in numeric if table[key].nunique() > 1), key=lambda k: table[k].nunique(), default=None)
+
+
+def figure_plot(table: pd.DataFrame, keys: list[str], names: Names, figure: str) -> Plot:
+    measure = measure_of(figure)
+    if x := x_key(table, keys):
+        axes = _lines(table, x, list(series_of(table, [key for key in keys if key != x], names)), figure)
+        how = "Means with 95% intervals; series are set slightly apart."
+    else:
+        axes = _rows(list(series_of(table, keys, names)), figure)
+        how = "Means with 95% intervals; each faint dot is a seed."
+    return Plot(figure, measure.name, f"{measure.meaning} {how}".strip(), axes)
+
+
+def _rows(series: list[Series], figure: str) -> Axes:
+    measure = measure_of(figure)
+    axes = row_axes(measure.label, [each.label for each in series], 0.4 if len(series) <= 6 else 0.24)
+    for row, each in enumerate(series):
+        values = each.rows[figure].astype(float) * measure.scale
+        mean = Estimate.of(values)
+        axes.plot(values, np.full(len(values), row + 0.24), ".", color=each.colour, alpha=0.3, markeredgewidth=0)
+        axes.errorbar(mean.mean, row, xerr=np.nan_to_num(mean.half), fmt="o", ms=5, color=each.colour, capsize=2.5)
+    _shorten_large(axes.xaxis)
+    return axes
+
+
+def _lines(table: pd.DataFrame, x: str, series: list[Series], figure: str) -> Axes:
+    measure = measure_of(figure)
+    axes = new_axes(measure_of(x).label, measure.label)
+    _scale_x(axes, np.sort(table[x].unique()))
+    step_pt = min(DODGE_PT, MOST_DODGE_PT / len(series), 120 / table[x].nunique() / len(series))
+    for index, each in enumerate(series):
+        values = (each.rows[figure].astype(float) * measure.scale).groupby(each.rows[x])
+        mean, half = values.mean(), interval(values).fillna(0)
+        # The shift is on paper alone, so that intervals do not hide each other and the data stay true.
+        shifted = offset_copy(axes.transData, axes.figure, (index - (len(series) - 1) / 2) * step_pt, units="points")
+        marker = MARKERS[index % len(MARKERS)]
+        axes.plot(mean.index, mean, marker=marker, markersize=3.8, transform=shifted, **each.line)
+        axes.vlines(mean.index, mean - half, mean + half, each.colour, linewidth=0.8, transform=shifted)
+        ends = np.column_stack([np.tile(mean.index, 2), np.concatenate([mean - half, mean + half])])
+        axes.update_datalim(ends)
+    axes.margins(x=0.08)
+    axes.autoscale_view()
+    _shorten_large(axes.yaxis)
+    if len(series) > 1:
+        legend(axes)
+    return axes
+
+
+def _scale_x(axes: Axes, values: np.ndarray) -> None:
+    """Ticks stand at the values that were run, if there is room, and at whole numbers if those are."""
+    logarithmic = values[0] > 0 and values[-1] >= 50 * values[0]
+    if logarithmic:
         axes.set_xscale("log")
-        axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
-    if len(plan.axes) > 1:
-        legend(axes, 2)
-    return axes
+        axes.xaxis.set_minor_locator(NullLocator())
+    places = np.log(values) if logarithmic else values
+    if np.diff(places).min() >= np.ptp(places) / MOST_TICKS:
+        axes.set_xticks(values)
+    elif not logarithmic:
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=bool((values % 1 == 0).all()), steps=[1, 2, 5, 10]))
+    plain = FuncFormatter(lambda value, _: f"{value:g}")
+    axes.xaxis.set_major_formatter(EngFormatter() if np.abs(values).max() >= 1e5 else plain)
 
 
-def _curve(plan: Plan, table: pd.DataFrame, curves: list[dict[str, Any]], name: str) -> Axes | None:
-    x, y, x_label, y_label = CURVES[name]
-    curves = [each.get("episodes", {}) if name == "training" else each for each in curves]
-    table = table[[bool(curves[row].get(x)) for row in table.index]]
-    if table.empty or len(plan.points) > MOST_LINES:
+def _shorten_large(axis: Axis) -> None:
+    if np.abs(axis.get_view_interval()).max() >= 1e6:
+        axis.set_major_formatter(EngFormatter())
+
+
+def curve_plot(series: list[Series], curves: list[Data], name: str, curve: Curve) -> Plot | None:
+    """`curves` has those of each row of the table."""
+
+    def of_run(row: int) -> pd.Series:
+        found = curves[row]
+        for key in curve.under:
+            found = found.get(key) or {}
+        return pd.Series(found.get(curve.y) or [], found.get(curve.x) or [], float)
+
+    axes = new_axes(curve.x_label, curve.y_label)
+    for each in series:
+        values = pd.DataFrame([of_run(row) for row in each.rows.index]).sort_index(axis=1)
+        if not values.empty:
+            mean, half = values.mean(), np.nan_to_num(interval(values))
+            axes.plot(mean.index, mean, **each.line)
+            if len(series) <= MOST_BANDS:
+                axes.fill_between(mean.index, mean - half, mean + half, color=each.colour, alpha=0.1, linewidth=0)
+    if not axes.lines:
         return None
-    axes = new_axes(x_label, y_label)
-    for rows, style in _series(table, plan.axes, "offloading" if name == "training" else "grouping"):
-        values = pd.DataFrame([pd.Series(curves[row][y], curves[row][x], float) for row in rows.index])
-        mean, half = values.mean(), np.nan_to_num(interval(values))
-        axes.plot(mean.index, mean, linewidth=1.1, **style)
-        axes.fill_between(mean.index, mean - half, mean + half, color=style["color"], alpha=0.12, linewidth=0)
-    if plan.axes:
-        legend(axes, 2)
-    return axes
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    _shorten_large(axes.yaxis)
+    if len(series) > 1:
+        legend(axes)
+    caption = "Means over the seeds, with 95% bands." if len(series) <= MOST_BANDS else "Means over the seeds."
+    return Plot(name, curve.title, caption, axes)
 
 
-def write_plots(plan: Plan, table: pd.DataFrame, curves: list[dict[str, Any]], out: Path) -> None:
-    done, drawn = table[table["status"] != "failed"], []
-    (out / "figures").mkdir(exist_ok=True)
-    with styled():
-        for name in plan.table.figures or DEFAULT:
-            axes = (
-                _curve(plan, done, curves, name)
-                if name in CURVES
-                else _figure(plan, done, name)
-                if name in done
-                else None
-            )
-            for kind in ("svg", "pdf") if axes else ():
-                assert axes
-                write_bytes(
-                    out / "figures" / f"{re.sub(r'[^a-z0-9_-]+', '-', name)}.{kind}", picture := rendered(axes, kind)
-                )
-                drawn += [(LABELS.get(name, name.capitalize()).partition(" (")[0], picture)] * (kind == "svg")
-    header, rows = means(plan.axes, table)
-    note = f"<p>Means over {len(plan.seeds)} seeds, with 95% intervals.</p>"
-    page = f"<h1>{escape(plan.table.title)}</h1>{note}{gallery(drawn)}{html_table(rows, header)}"
-    write_bytes(out / "report.html", document(plan.table.title, page).encode())
+def fairness_plot(series: list[Series], with_oracle: bool, name: str = "fairness", title: str = "Fairness") -> Plot:
+    """The series' rows are those of ues.parquet. The oracle is drawn only where they all share one."""
+    axes = new_axes("A UE's mean utility (per slot)", "UEs with at most this (%)")
+
+    def distribution(values: pd.Series, **style: Any) -> None:
+        if values.count():
+            shares = np.linspace(0, 1, min(values.count(), 400) + 1)
+            utility = np.quantile(values.dropna(), shares, method="inverted_cdf")
+            axes.step(utility, 100 * shares, where="post", **style)
+
+    for each in series:
+        distribution(each.rows["utility"], **each.line)
+    if with_oracle:
+        fullest = max(series, key=lambda each: len(each.rows))
+        distribution(fullest.rows["oracle_utility"], color=INK, linewidth=0.9, dashes=(4, 2), label="oracle")
+    axes.set_ylim(0, 101)
+    _shorten_large(axes.xaxis)
+    legend(axes)
+    caption = "Every UE of every seed. Further right is better, and the foot of a curve shows who is starved."
+    return Plot(name, title, caption, axes)

@@ -58,7 +58,7 @@ def reproduce(
     rows = []
     for path in paths:
         plan = make_plan(path, {}, QUICK if quick else {}, {"seeds": 2 if quick else None}, "inline")
-        print(f"{path.stem}: {plan.table.title}", file=sys.stderr)
+        print(f"{path.stem}: {plan.table.title or path}", file=sys.stderr)
         table = run_plan(plan, out / path.stem, "inline", None, cluster, overwrite, plots=True, progress=True)
         write_bytes(out / path.stem / "sweep.toml", path.read_bytes())
         if (failed := table["error"].dropna()).size:

@@ -36,9 +36,9 @@ def test_the_report_opens_offline_and_keeps_text_as_text(page):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url := (done.path / "report.html").absolute().as_uri())
     assert requests == [url] and not page.locator("img").count()
-    expect(page.locator("table").first).to_contain_text(f"{done.summary['grouping']['oracle_share']:.1%} of the oracle")
-    for title, words in (("Each UE's group", "East (m)"), ("Learning", name), ("Offloading delay", "optimum")):
-        figure = page.locator("section", has=page.get_by_role("heading", name=title)).locator("svg")
+    expect(page.locator("#grouping")).to_contain_text(f"{done.summary['grouping']['oracle_share']:.1%} of the oracle")
+    for title, words in (("Learning", name), ("Offloading delay", "optimum")):
+        figure = page.locator("figure", has=page.get_by_role("heading", name=title)).locator("svg")
         expect(figure).to_contain_text(words)
         assert figure.bounding_box()["width"] > 300
 
@@ -51,7 +51,7 @@ def test_the_live_page_follows_a_run_that_does_not_depend_on_it(page, start):
     faults = [{"kind": "kill", "role": "node-1", "slot": 5}]
     clock = {"slots": 10**5, "clock.mode": "real-time", "grouping.slot_s": 0.05, "faults": faults}
     launcher = start("run", "--out=runs/live", *sets(BOTH | clock))
-    expect(page.locator(".missing")).to_have_text("node-1", timeout=60_000)
+    expect(page.locator(".chip.bad")).to_have_text("node-1: missing", timeout=60_000)
     for words in ("running", "Each UE's group", "Node load", "The controller's latest decision"):
         expect(page.locator("main")).to_contain_text(words, timeout=20_000)
     shown = re.search(r"[\d,]+ slots at", page.inner_text("main")).group()

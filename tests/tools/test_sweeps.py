@@ -8,7 +8,7 @@ from scipy import stats
 
 import edgebed
 from edgebed.sweeps.plan import EXPERIMENTS, flattened, make_plan
-from edgebed.sweeps.results import interval
+from edgebed.sweeps.statistics import interval
 from support import BOTH, EXAMPLES, GROUPING, alive, command, plugin, sets, until
 
 LEARNERS = {"grouping.learner": ["no-regret", f"{EXAMPLES}/learner.py:Greedy"]}

@@ -1,0 +1,1 @@
+"""UEs stream work to groups of nodes."""

@@ -1,0 +1,106 @@
+"""Grouping's plots and tables for one run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from edgebed.jobs.grouping.headlines import CURVES
+from edgebed.report.marks import mark_faults
+from edgebed.report.network import NODE, network_plot, window
+from edgebed.report.parts import Cell, Plot, Table
+from edgebed.report.style import ALARM, FAINT, INK, colour, legend, new_axes
+from edgebed.report.words import Data, incidents, number
+from edgebed.runs.folder import Run
+
+
+def figures(run: Run) -> Iterator[Plot | Table]:
+    summary, overview = run.summary, run.overview
+    if not summary["slots"]:
+        return
+    hue, each_ue = colour(summary["grouping"]["learner"]), summary["grouping"]
+    slots = {"from_slot": max(0, summary["slots"] - 100), "to_slot": summary["slots"]}
+    snapshots = overview.get("snapshots") or [slots | {key: overview[key] for key in ("ue_m", "links", "load_bps")}]
+    yield network_plot(summary, overview["node_m"], snapshots, hue)
+    yield _ue_table(summary, each_ue, snapshots[-1])
+    yield _learning(summary, overview["curves"], hue)
+    yield _ue_plot(summary, each_ue, hue)
+    if any(value is not None for value in overview["curves"]["regret"] or []):
+        yield _regret(summary, overview["curves"], hue)
+    yield _load(summary, snapshots[-1])
+
+
+def _utilities(each_ue: Data) -> tuple[np.ndarray, np.ndarray]:
+    utility = np.array(each_ue["ue_utility"], float)
+    return utility, np.array(each_ue["oracle_ue_utility"] or [None] * len(utility), float)
+
+
+def _ue_table(summary: Data, each_ue: Data, last: Data) -> Table:
+    nodes, faults = defaultdict(list), defaultdict(list)
+    for ue, node in sorted(last["links"]):
+        nodes[ue].append("macro" if node == summary["nodes"] else str(node))
+    for each in incidents(summary):
+        faults[each["role"]].append(each["cause"])
+    rows = []
+    for ue, (utility, oracle) in enumerate(zip(*_utilities(each_ue))):
+        note = ", ".join(dict.fromkeys(faults[f"ue-{ue}"]))
+        name = Cell(f"{ue} (worst)", "bad", note) if ue == each_ue["worst_ue"] else Cell(str(ue), note=note)
+        values = ["-" if np.isnan(value) else number(value) for value in (utility, oracle)]
+        share = f"{utility / oracle:.0%}" if oracle > 0 else "-"
+        rows.append([name, *values, share, ", ".join(nodes[ue]) or "none"])
+    caption = f"Mean utility in a slot while present, and what the oracle gives that UE. Nodes are for {window(last)}."
+    return Table("Each UE", caption, ("UE", "Utility", "Oracle", "Share", "Nodes"), rows, range(1, 4), by_ue=True)
+
+
+def _ue_plot(summary: Data, each_ue: Data, hue: str) -> Plot:
+    utility, oracle = _utilities(each_ue)
+    order = [ue for ue in np.argsort(utility) if not np.isnan(utility[ue])]
+    few = len(order) <= 20
+    axes = new_axes("UE, from worst to best" if few else "UEs, ranked from worst to best", "Mean utility (per slot)")
+    rank = np.arange(len(order))
+    if few:
+        axes.bar(rank, utility[order], 0.7, color=hue, label=summary["grouping"]["learner"])
+        axes.set_xticks(rank, [str(ue) for ue in order], fontsize=8)
+    else:
+        axes.stairs(utility[order], np.arange(len(order) + 1) - 0.5, color=hue, label=summary["grouping"]["learner"])
+    if not np.isnan(oracle).all():
+        axes.plot(rank, oracle[order], "o", color=INK, mfc="white", markersize=4 if few else 1.5, label="oracle")
+    legend(axes)
+    return Plot("ues", "Who gains and who loses", "A UE below its circle gets less than the oracle gives it.", axes)
+
+
+def _learning(summary: Data, curves: Data, hue: str) -> Plot:
+    axes = new_axes(CURVES["learning"].x_label, CURVES["learning"].y_label)
+    if curves["oracle"]:
+        axes.plot(curves["slot"], np.array(curves["oracle"], float), "--", color=INK, linewidth=0.9, label="oracle")
+    utility = np.array(curves["utility"], float)
+    axes.plot(curves["slot"], utility, color=hue, linewidth=1.3, label=summary["grouping"]["learner"])
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    mark_faults(axes, summary)
+    legend(axes)
+    title = "Learning against the oracle" if curves["oracle"] else "Learning"
+    return Plot("learning", title, "All UEs together. Each point is the mean since the one before.", axes)
+
+
+def _regret(summary: Data, curves: Data, hue: str) -> Plot:
+    axes = new_axes(CURVES["regret"].x_label, CURVES["regret"].y_label)
+    axes.axhline(0, color=FAINT, linewidth=1)
+    axes.plot(curves["slot"], np.array(curves["regret"], float), color=hue, linewidth=1.3)
+    mark_faults(axes, summary)
+    return Plot("regret", "Regret", "Averaged from the start. For a no-regret learner it tends to 0 or below.", axes)
+
+
+def _load(summary: Data, last: Data) -> Plot:
+    axes = new_axes(f"Node, over {window(last)}", "Load (Mbit/s)")
+    load, macro = np.array(last["load_bps"]) / 1e6, summary["nodes"]
+    axes.vlines(range(macro + 1), 0, load, [NODE] * macro + [INK], linewidth=min(20, 180 / len(load)))
+    roles = [each["role"] for each in summary["missing"] if each["to_slot"] is None]
+    if gone := [int(role.removeprefix("node-")) for role in roles if role.startswith("node-")]:
+        axes.plot(gone, load[gone], "x", color=ALARM, clip_on=False, label="missing")
+        legend(axes)
+    spaced = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(macro, 1))
+    ticks = [int(tick) for tick in spaced if 0 <= tick < 0.88 * macro and tick == int(tick)]
+    axes.set_xticks([*ticks, macro], [*map(str, ticks), "macro"])
+    axes.set_ylim(bottom=0)
+    return Plot("load", "Node load", "The mean rate at which each node received work.", axes)

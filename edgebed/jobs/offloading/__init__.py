@@ -1,0 +1,1 @@
+"""A controller decides where each client trains."""
