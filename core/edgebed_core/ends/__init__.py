@@ -1,0 +1,1 @@
+"""Radios in two ends: one inside each UE, and one inside each node."""
