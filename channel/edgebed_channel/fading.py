@@ -12,14 +12,14 @@ from edgebed_core.scenario.channel import Channel
 from edgebed_core.streams import Draws, ue_streams
 
 
-def slot_correlation(scenario: Scenario) -> float:
-    """For moving UEs, Jakes's J0(2 pi fD tau) at a lag of one slot."""
-    if not scenario.network.speed_mps:
-        return scenario.channel.correlation
+def slot_correlation(scenario: Scenario, speed_mps: Array) -> Array:
+    """For a UE that moves, Jakes's J0(2 pi fD tau) at a lag of one slot."""
+    if not speed_mps.any():
+        return np.full(speed_mps.shape, scenario.channel.correlation)
     from scipy.special import j0
 
-    doppler_hz = scenario.network.speed_mps * scenario.channel.carrier_hz / LIGHT_MPS
-    return float(j0(2 * np.pi * doppler_hz * scenario.grouping.slot_s))
+    doppler_hz = speed_mps * scenario.channel.carrier_hz / LIGHT_MPS
+    return np.where(speed_mps > 0, j0(2 * np.pi * doppler_hz * scenario.grouping.slot_s), scenario.channel.correlation)
 
 
 def k_factor(channel: Channel) -> float:
@@ -40,11 +40,14 @@ class Fading:
         purpose: str = "fading",
         columns: int | None = None,
     ) -> None:
-        self._layout = layout
+        self._scenario, self._layout = scenario, layout
+        self._speed_mps: Array | None = None
         streams = ue_streams(seeds, scenario.network.ues, purpose)
         shape = (columns or scenario.grouping.candidates, scenario.channel.bands)
-        self._k, self._correlation = k_factor(scenario.channel), slot_correlation(scenario)
-        self._memoryless = not (self._k or self._correlation)
+        channel = scenario.channel
+        self._memoryless = not (
+            k_factor(channel) or channel.by_line_of_sight or channel.correlation or layout.world.moves
+        )
         if self._memoryless:
             self._draws = Draws(streams, shape, np.random.Generator.standard_exponential)
         else:
@@ -56,15 +59,30 @@ class Fading:
         draws = self._draws.next()
         if self._memoryless:
             return draws
-        scatter = self._correlation * self._scatter + (1 - self._correlation**2) ** 0.5 * draws
+        channel, speed_mps = self._scenario.channel, self._layout.world.speed_mps
+        if speed_mps is not self._speed_mps:
+            self._speed_mps = speed_mps
+            self._kept = slot_correlation(self._scenario, speed_mps)[:, None, None, None]
+            self._renewed = (1 - self._kept**2) ** 0.5
+        scatter = self._kept * self._scatter + self._renewed * draws
         self._scatter = scatter if new is None else np.where(new[:, None, :, None], draws, scatter)
-        real, imaginary = self._scatter[:, 0] + (2 * self._k) ** 0.5, self._scatter[:, 1]
-        return (real * real + imaginary * imaginary) / (2 * self._k + 2)
+        k = self._layout.rician_k(node)[:, :, None] if channel.by_line_of_sight else k_factor(channel)
+        real, imaginary = self._scatter[:, 0] + (2 * k) ** 0.5, self._scatter[:, 1]
+        return (real * real + imaginary * imaginary) / (2 * k + 2)
 
 
-def mean_spectral_efficiency(channel: Channel, snr: Array) -> Array:
-    """The mean of log2(1 + snr g) over the fading g, by the trapezoid rule in log g."""
-    k = k_factor(channel)
+def mean_spectral_efficiency(channel: Channel, snr: Array, rician_k: Array | None = None) -> Array:
+    """The mean of log2(1 + snr g) over the fading g. `rician_k` gives each link a factor of its own."""
+    if rician_k is None:
+        return _mean_efficiency(channel, snr, k_factor(channel))
+    efficiency = np.zeros_like(snr)
+    for k in np.unique(rician_k):
+        efficiency = np.where(rician_k == k, _mean_efficiency(channel, snr, k), efficiency)
+    return efficiency
+
+
+def _mean_efficiency(channel: Channel, snr: Array, k: float) -> Array:
+    """By the trapezoid rule in log g."""
     if channel.fading == "none" or k > 1e9:
         return np.log1p(snr) / np.log(2)
     spread = 9 * (2 / max(k, 1e-9)) ** 0.5

@@ -1,13 +1,16 @@
 """Where UEs and nodes are, and who is present, as time passes. It knows nothing of radios."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.inputs.positions import read_positions
 from edgebed_core.scenario import Scenario
 from edgebed_core.streams import Draws, ue_streams
+
+if TYPE_CHECKING:
+    from edgebed_core.inputs.layout import Layout
 
 
 class World:
@@ -21,26 +24,34 @@ class World:
         self.seeds, self._slot_s = seeds, scenario.grouping.slot_s
         self._network = network = scenario.network
         runs, ues, nodes = len(seeds), network.ues, network.nodes
-        given_nodes, given_ues = read_positions(network.node_file, network.ue_file)
-        self.low_m, self.high_m = _bounds(
-            [each for each in (given_nodes, given_ues) if each is not None], network.area_m
-        )
+        self.given: Layout | None = None
+        if network.has_files:
+            from edgebed_core.inputs.layout import read_layout  # it brings pandas, which is slow to import
 
-        def place(given: Array | None, count: int, purpose: str) -> Array:
-            if given is not None:
-                return np.repeat(given[:count], runs, 0)
+            self.given = read_layout(scenario)
+        given = self.given
+        self.tracks = given.tracks if given else None
+        self.low_m, self.high_m = _bounds(given.points_m if given else np.empty((0, 2)), network.area_m)
+
+        def place(from_file: Array | None, count: int, purpose: str) -> Array:
+            if from_file is not None:
+                return np.repeat(from_file, runs, 0)
             return np.array([self._anywhere(each) for each in ue_streams(seeds, count, purpose)]).reshape(-1, 2)
 
         self.slot = 0
         self.run = np.tile(np.arange(runs), ues)
-        self.ue_m = place(given_ues, ues, "ue position")
         self.node_m = np.empty((runs, nodes + 1, 2))
-        self.node_m[:, :-1] = place(given_nodes, nodes, "node position").reshape(nodes, runs, 2).transpose(1, 0, 2)
+        sites_m = place(given.node_m if given else None, nodes, "node position")
+        self.node_m[:, :-1] = sites_m.reshape(nodes, runs, 2).transpose(1, 0, 2)
         self.node_m[:, -1] = (self.low_m + self.high_m) / 2
 
-        self.moves = network.speed_mps > 0
+        self.moves = bool(network.speed_mps or self.tracks)
+        self.ue_m = place(given.ue_m if given else None, ues, "ue position")
         self.speed_mps = np.full(ues * runs, network.speed_mps)
-        if self.moves:
+        self._on_track = np.ones(ues, bool)
+        if self.tracks:
+            self._follow_tracks()
+        if network.speed_mps:
             self._walks = ue_streams(seeds, ues, "waypoints")
             self._waypoint_m = np.array([self._anywhere(each) for each in self._walks])
 
@@ -59,17 +70,24 @@ class World:
         if slot <= self.slot:
             return
         network, steps, self.slot = self._network, slot - self.slot, slot
-        if self.moves:
+        if self.tracks:
+            self._follow_tracks()
+        if network.speed_mps:
             for _ in range(steps):
                 self._walk()
         if network.mean_present_slots:
             for _ in range(steps):
                 self._come_and_go()
-        if network.mean_present_slots or network.visits:
+        if network.mean_present_slots or network.visits or self.tracks:
             self._update_presence()
 
     def _anywhere(self, rng: np.random.Generator) -> Array:
         return self.low_m + rng.random(2) * (self.high_m - self.low_m)
+
+    def _follow_tracks(self) -> None:
+        assert self.tracks
+        ue_m, speed_mps, self._on_track = self.tracks.at(self.time_s)
+        self.ue_m, self.speed_mps = ue_m.repeat(len(self.seeds), 0), speed_mps.repeat(len(self.seeds))
 
     def _walk(self) -> None:
         """One slot of the random waypoint model. A UE that arrives sets off again in the next slot."""
@@ -90,14 +108,13 @@ class World:
         allowed = np.ones(self._network.ues, bool)
         allowed[[visit.ue for visit in visits]] = False
         allowed[[visit.ue for visit in visits if visit.join <= slot < (visit.leave or slot + 1)]] = True
-        present = self._staying & allowed.repeat(len(self.seeds))
+        present = self._staying & (allowed & self._on_track).repeat(len(self.seeds))
         if (present != self.present).any():
             self.present = present
 
 
-def _bounds(given: list[Array], area_m: float) -> tuple[Array, Array]:
+def _bounds(points: Array, area_m: float) -> tuple[Array, Array]:
     """The square, unless positions from files lie outside it; then the box around them."""
-    points = np.concatenate([np.empty((0, 2)), *given])
     if ((points >= 0) & (points <= area_m)).all():
         return np.zeros(2), np.full(2, area_m)
     low, high = points.min(0), points.max(0)

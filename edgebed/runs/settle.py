@@ -7,6 +7,8 @@ from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import MAX_ENTITIES
 
+MAX_EMPTY_S = 3600  # between tracks, when they decide how long the run is
+
 
 def settle(scenario: Scenario) -> Scenario:
     """The scenario with its numbers of UEs, nodes, clients and slots made final. It runs no plug-in."""
@@ -15,10 +17,10 @@ def settle(scenario: Scenario) -> Scenario:
             raise BadInput(f"{path} does not exist")
     network = scenario.network
     found: dict[str, Any] = {}
-    if network.node_file or network.ue_file:
+    if network.has_files:
         found |= _counts_in_position_files(scenario)
     if scenario.channel.trace_file and scenario.grouping.enabled:
-        found = _counts_in_trace(scenario) | found
+        found |= _counts_in_trace(scenario.replace(found))
     if network.counts == "poisson":
         from edgebed_core.streams import stream
 
@@ -30,6 +32,10 @@ def settle(scenario: Scenario) -> Scenario:
         found["offloading.clients"] = ues
     scenario = scenario.replace(found) if found else scenario
     scenario.check_counts()
+    if network.has_files:
+        from edgebed.runs.layout import check_range
+
+        check_range(scenario)
     return scenario
 
 
@@ -46,12 +52,22 @@ def _count(scenario: Scenario, key: str, available: int, path: str | None) -> di
 
 
 def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
-    from edgebed_core.inputs.positions import read_positions
+    from edgebed_core.inputs.layout import read_layout
 
-    paths = scenario.network.node_file, scenario.network.ue_file
-    found: dict[str, Any] = {}
-    for key, path, points in zip(("nodes", "ues"), paths, read_positions(*paths)):
-        found |= {} if points is None else _count(scenario, key, len(points), path)
+    layout, found = read_layout(scenario), {}
+    if layout.node_m is not None:
+        found["network.nodes"] = len(layout.node_m)
+    if layout.ue_m is not None:
+        found["network.ues"] = len(layout.ue_m)
+    if tracks := layout.tracks:
+        found["network.ues"] = tracks.ues
+        if "slots" not in scenario.model_fields_set:
+            if tracks.longest_empty_s() > MAX_EMPTY_S:
+                raise BadInput(
+                    f"{scenario.network.ue_file} has {tracks.longest_empty_s() / 3600:,.1f} hours between its tracks; "
+                    "set network.align_tracks = true to start them together, or set slots"
+                )
+            found["slots"] = int((tracks.end_s.max() + 1e-6) / scenario.grouping.slot_s) + 1
     return found
 
 
@@ -59,15 +75,19 @@ def _counts_in_trace(scenario: Scenario) -> dict[str, Any]:
     from edgebed_core.inputs.traces import Trace
 
     trace, path = Trace(scenario), scenario.channel.trace_file
-    found = _count(scenario, "ues", trace.ues, path)
-    # A node that no UE ever hears has no rows, so the scenario may have more than the trace shows.
-    nodes = max(trace.nodes, scenario.network.nodes) if trace.replay else trace.nodes
-    found |= {} if "nodes" in scenario.network.model_fields_set else _count(scenario, "nodes", nodes, path)
+    network, given = scenario.network, scenario.network.model_fields_set
+    if trace.replay and scenario.channel.reuse:
+        raise BadInput(f"{path} has no gains to the nodes that a UE disturbs, so it cannot replay under channel.reuse")
+    # A run's links have no rows for a node that nobody heard, nor for a UE while it was absent.
+    absences = trace.replay and bool(network.visits or network.mean_present_slots or network.ue_file)
+    found = _count(scenario, "ues", max(trace.ues, network.ues) if absences else trace.ues, path)
+    if "nodes" not in given:
+        found |= _count(scenario, "nodes", max(trace.nodes, network.nodes) if trace.replay else trace.nodes, path)
     if "bands" not in scenario.channel.model_fields_set:
         found["channel.bands"] = trace.bands
     if trace.slots and "slots" not in scenario.model_fields_set:
         found["slots"] = trace.slots
-    elif trace.longest_run and scenario.slots > trace.longest_run:
+    elif trace.longest_run and scenario.slots > trace.longest_run and not absences:
         raise BadInput(
             f"slots is {scenario.slots}, and {path} covers only {trace.slots} of {scenario.grouping.slot_s:g} s"
         )

@@ -4,14 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from edgebed import BadInput
-from edgebed_core.inputs.positions import read_positions
+from edgebed import BadInput, Scenario
+from edgebed_core.inputs.layout import read_layout
 from support import public_data
+
+
+def sites(path, **network):
+    return read_layout(Scenario.load(None, {"network": {"node_file": path, **network}})).node_m
 
 
 def read(text):
     Path("sites.csv").write_text(text, encoding="utf-8", newline="")
-    return read_positions("sites.csv")[0]
+    return sites("sites.csv")
 
 
 @pytest.mark.parametrize(
@@ -34,7 +38,7 @@ def test_a_table_reads_the_same_however_it_is_saved(text):
 
 def test_parquet_reads_too():
     pd.DataFrame({"X": [1, 2], "Y": [3.5, 4]}).to_parquet("sites.parquet")
-    assert read_positions("sites.parquet")[0].tolist() == [[1, 3.5], [2, 4]]
+    assert sites("sites.parquet").tolist() == [[1, 3.5], [2, 4]]
 
 
 @pytest.mark.parametrize("rows", ["60,10\n60.01,10.01", "60S,179.995E\n60.01S,179.995W"])

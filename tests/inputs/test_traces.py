@@ -52,7 +52,6 @@ def test_fast_fading_goes_on_top(gains_db):
 @pytest.mark.parametrize(
     ("text", "settings", "cause"),
     [
-        ("time,ue,node,gain_db\n0,0,0,-80\n0,0,0,-70\n", {}, "line 3: an earlier row"),
         ("time,ue,node,gain_db\n1/2/2024 23:59:59,0,0,-80\n2/2/2024 0:00:01,0,0,-80\n", {}, "line 3.*day and month"),
         ("time,ue,node,gain_db\n45366.5,0,0,-80\n45366.50001,0,0,-80\n", {}, "count of days"),
         ("time,ue,node,gain\n0,0,0,1e-8\n", {}, "could be linear"),

@@ -46,7 +46,7 @@ def test_correlated_fading_keeps_its_law():
 @pytest.mark.parametrize(("cycles", "expected"), [(0.1, 0.9037), (0.2, 0.6425), (0.61, -0.4028)])
 def test_correlation_follows_speed(cycles, expected):
     scenario = Scenario.load(None, {"network.speed_mps": cycles / 0.5 * 3e8 / 5e9})
-    assert slot_correlation(scenario) == pytest.approx(expected, abs=1e-4)
+    assert slot_correlation(scenario, World(scenario, [1]).speed_mps) == pytest.approx(expected, abs=1e-4)
 
 
 def test_three_ues_interfere_as_equation_3_says():

@@ -37,6 +37,7 @@ class Channel(Section):
     ue_height_m: Real = setting(1.5, "uma, umi", ge=1.5, le=13)
     carrier_hz: Real = setting(5e9, "for uma, umi and the Doppler shift", ge=1e6, le=1e11)
     shadowing_db: Real = setting(0.0, "log-normal, drawn once for each UE and node", ge=0, le=30)
+    by_line_of_sight: bool = setting(False, "uma, umi: TR 38.901's shadowing and Rician factor for each link's state")
     noise_dbm: Decibels = setting(-100.0, "on each link")
     bandwidth_hz: Positive = setting(1e5, "of each band")
     bands: Int = setting(1, "at each node", ge=1, le=16)
@@ -45,6 +46,8 @@ class Channel(Section):
     link_margin_db: Real = setting(0.0, "nr: the SINR that each rate needs beyond the table's", ge=-30, le=30)
     fixed_bps: Positive | None = setting(None, "fixed: the rate of every link in use")
     trace_file: str | None = setting(None, "trace: CSV or Parquet with time, ue, node, gain_db; or a links.parquet")
+    trace_columns: list[str] = setting([], 'trace: for a file with no header, e.g. ["time", "node", "ue", "rssi_dbm"]')
+    trace_power_dbm: Decibels | None = setting(None, "trace: the power that was sent, if the file has received power")
     trace_fading: bool = setting(False, "trace: put the fading above on top of the measured gains")
     trace_max_gap_s: Positive | None = setting(None, "trace: how long a sample holds; 3 median intervals if unset")
     endpoint: str | None = setting(None, "remote: the program's address; gnuradio: where your flowgraph takes samples")
@@ -62,6 +65,12 @@ class Channel(Section):
     def _has_its_source(self) -> Self:
         if (self.backend == "trace") != (self.trace_file is not None) and self.backend in BACKENDS:
             raise ValueError('backend = "trace" and trace_file go together')
+        if self.by_line_of_sight and self.path_loss == "power-law":
+            raise ValueError('by_line_of_sight needs path_loss = "uma" or "umi"')
+        if self.by_line_of_sight and (self.shadowing_db or self.fading == "rician"):
+            raise ValueError('by_line_of_sight sets shadowing and the Rician factor; drop shadowing_db and "rician"')
+        if self.by_line_of_sight and self.backend in ("gnuradio", "trace"):
+            raise ValueError(f"by_line_of_sight does not go with the backend {self.backend}, which has its own fading")
         if self.backend == "remote" and not self.endpoint:
             raise ValueError('backend = "remote" needs endpoint')
         if self.backend == "gnuradio" and bool(self.endpoint) != bool(self.return_endpoint):
