@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from edgebed.conformance import check_radio as check_radio
     from edgebed.runs.folder import Run as Run
     from edgebed.runs.folder import load_run as load_run
+    from edgebed.sweeps.challenge.start import challenge as challenge
+    from edgebed.sweeps.compare import compare as compare
     from edgebed.sweeps.runner import sweep as sweep
     from edgebed_channel.radios.base import Capabilities as Capabilities
     from edgebed_channel.radios.base import Radio as Radio
@@ -26,6 +28,8 @@ _HOMES = {
     "edgebed.audit.verdicts": ("audit_run",),
     "edgebed.conformance": ("check_learner", "check_radio"),
     "edgebed.runs.folder": ("Run", "load_run"),
+    "edgebed.sweeps.challenge.start": ("challenge",),
+    "edgebed.sweeps.compare": ("compare",),
     "edgebed.sweeps.runner": ("sweep",),
     "edgebed_channel.radios.base": ("Capabilities", "Radio", "Report"),
     "edgebed_controller.agents": ("AgentPolicy",),

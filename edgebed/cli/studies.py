@@ -1,16 +1,21 @@
 """Commands that make many runs."""
 
+import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from edgebed.cli.options import Engine, Overwrite, Settings, Source, app, overrides, print_rows, stdout_kept_clean
 from edgebed_core.errors import BadInput, RunFailed
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Results = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the results. The same command resumes in it.")
 ]
+Workers = Annotated[int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; one a core if not given.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 
 
@@ -27,9 +32,7 @@ def sweep(
     settings: Settings = None,
     cluster: Cluster = None,
     engine: Engine = "inline",
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; one a core if not given.")
-    ] = None,
+    workers: Workers = None,
     batch: Annotated[int | None, typer.Option(metavar="N", help="The most seeds that share a run.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -45,13 +48,90 @@ def sweep(
         from edgebed.sweeps.runner import run_plan
 
         table = run_plan(plan, out, engine, workers, cluster, overwrite, plots=True, progress=True)
+    if plan.table.challenge:
+        return _print_challenge(table, out)
     from edgebed.sweeps.results import axes_of, means
 
     header, rows = means(table, axes_of(table, plan.axes))
     print_rows([header, *rows])
+    _finish(table, out)
+
+
+def _finish(table: "pd.DataFrame", out: Path) -> None:
     print(f"Results: {out / 'results.csv'}\nReport:  {out / 'report.html'}")
-    if (errors := table["error"].dropna()).size:
+    if (errors := table.loc[table["status"] == "failed", "error"]).size:
         raise RunFailed(f"{len(errors)} of {len(table)} runs failed; the first: {errors.iloc[0]}")
+
+
+def _print_challenge(table: "pd.DataFrame", out: Path) -> None:
+    findings = json.loads((out / "challenge.json").read_bytes())
+    for found in findings.values():
+        for rows in found["tables"]:
+            print_rows(rows)
+            print()
+        for name, condition in found["conditions"].items():
+            if condition["outcome"] == "refused":
+                print(f"{name} is refused: {condition['reason']}")
+        print(*found["summary"], sep="\n")
+    _finish(table, out)
+    if failed := [name for name, found in findings.items() if found["audit"] == "fail"]:
+        raise RunFailed(f"{' and '.join(failed)} failed the audit")
+
+
+@app.command()
+def challenge(
+    learner: Annotated[str, typer.Argument(metavar="LEARNER", help="A built-in name, or file.py:Class.")],
+    out: Results,
+    source: Source = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="LEARNER", help="What it must beat.  [default: no-regret]")
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many, from the scenario's own.  [default: 10]")
+    ] = None,
+    settings: Settings = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find where a learner breaks, once the papers' assumptions are taken away."""
+    from edgebed.sweeps.challenge.start import challenge as run_challenge
+
+    with stdout_kept_clean():
+        table = run_challenge(
+            learner,
+            source,
+            out=out,
+            baseline=baseline,
+            seeds=seeds,
+            overrides=overrides(settings),
+            workers=workers,
+            cluster=cluster,
+            overwrite=overwrite,
+            progress=True,
+        )
+    _print_challenge(table, out)
+
+
+@app.command()
+def compare(
+    folder: Annotated[Path, typer.Argument(metavar="SWEEP", help="A sweep's folder.")],
+    baseline: Annotated[str, typer.Option(metavar="KEY=VALUE", help="What the other points are compared with.")],
+    figures: Annotated[
+        list[str] | None,
+        typer.Option("--figure", metavar="COLUMN", help="In place of the usual ones; may be repeated."),
+    ] = None,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX table.")] = False,
+) -> None:
+    """Print a sweep's paired differences from a baseline, with 95% intervals."""
+    chosen = overrides([baseline])
+    from edgebed.sweeps.compare import Comparison
+
+    comparison = Comparison(folder, chosen, figures or ())
+    if latex:
+        print(comparison.latex())
+    else:
+        print_rows(comparison.lines())
 
 
 @app.command()

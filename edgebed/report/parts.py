@@ -47,6 +47,10 @@ class Table:
     folded: bool = False
     kind: ClassVar = "table"
 
+    def as_text(self) -> list[list[str]]:
+        """The header and the rows, without the cells' notes."""
+        return [[cell if isinstance(cell, str) else cell.text for cell in row] for row in (self.header, *self.rows)]
+
 
 @dataclass
 class Verdict:

@@ -84,6 +84,11 @@ def row_axes(x_label: str, names: list[str], row_inches: float = 0.26) -> Axes:
     return axes
 
 
+def legend_name(name: str) -> str:
+    """Matplotlib leaves a name that starts with an underscore out of the legend."""
+    return f" {name}" if name.startswith("_") else name
+
+
 def legend(axes: Axes) -> None:
     """Above the plot, which keeps its size however many names there are."""
     figure, names = axes.figure, axes.get_legend_handles_labels()[1]

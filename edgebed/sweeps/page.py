@@ -23,8 +23,8 @@ MOST_PAIRS = 500  # that the page lists
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 PAIRING = (
     "Each seed gives both sides the same layout and fading, so the difference is taken seed by seed, with its 95% "
-    "Student interval. That is usually far narrower than the intervals of the two means. No interval is corrected for the "
-    "number of comparisons."
+    "Student interval. That is usually far narrower than the intervals of the two means. No interval is corrected "
+    "for the number of comparisons."
 )
 
 

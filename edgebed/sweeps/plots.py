@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLoca
 from matplotlib.transforms import offset_copy
 
 from edgebed.report.parts import Plot
-from edgebed.report.style import INK, OTHERS, legend, new_axes, palette, row_axes
+from edgebed.report.style import INK, OTHERS, legend, legend_name, new_axes, palette, row_axes
 from edgebed.report.words import Curve, Data
 from edgebed.sweeps.labels import Names, algorithm_keys, measure_of, points
 from edgebed.sweeps.statistics import Estimate, interval
@@ -35,8 +35,8 @@ class Series:
 
     @property
     def line(self) -> dict[str, Any]:
-        label = f" {self.label}" if self.label.startswith("_") else self.label  # a legend leaves out _names
-        return {"label": label, "color": self.colour, "dashes": DASHES[self.variant % len(DASHES)], "linewidth": 1.2}
+        dashes = DASHES[self.variant % len(DASHES)]
+        return {"label": legend_name(self.label), "color": self.colour, "dashes": dashes, "linewidth": 1.2}
 
 
 def series_of(table: pd.DataFrame, keys: list[str], names: Names) -> Iterator[Series]:

@@ -10,7 +10,7 @@ from edgebed.jobs.grouping.headlines import CURVES
 from edgebed.report.marks import mark_faults
 from edgebed.report.network import NODE, network_plot, window
 from edgebed.report.parts import Cell, Plot, Table
-from edgebed.report.style import ALARM, FAINT, INK, colour, legend, new_axes
+from edgebed.report.style import ALARM, FAINT, INK, colour, legend, legend_name, new_axes
 from edgebed.report.words import Data, incidents, number
 from edgebed.runs.folder import Run
 
@@ -60,10 +60,15 @@ def _ue_plot(summary: Data, each_ue: Data, hue: str) -> Plot:
     axes = new_axes("UE, from worst to best" if few else "UEs, ranked from worst to best", "Mean utility (per slot)")
     rank = np.arange(len(order))
     if few:
-        axes.bar(rank, utility[order], 0.7, color=hue, label=summary["grouping"]["learner"])
+        axes.bar(rank, utility[order], 0.7, color=hue, label=legend_name(summary["grouping"]["learner"]))
         axes.set_xticks(rank, [str(ue) for ue in order], fontsize=8)
     else:
-        axes.stairs(utility[order], np.arange(len(order) + 1) - 0.5, color=hue, label=summary["grouping"]["learner"])
+        axes.stairs(
+            utility[order],
+            np.arange(len(order) + 1) - 0.5,
+            color=hue,
+            label=legend_name(summary["grouping"]["learner"]),
+        )
     if not np.isnan(oracle).all():
         axes.plot(rank, oracle[order], "o", color=INK, mfc="white", markersize=4 if few else 1.5, label="oracle")
     legend(axes)
@@ -75,7 +80,7 @@ def _learning(summary: Data, curves: Data, hue: str) -> Plot:
     if curves["oracle"]:
         axes.plot(curves["slot"], np.array(curves["oracle"], float), "--", color=INK, linewidth=0.9, label="oracle")
     utility = np.array(curves["utility"], float)
-    axes.plot(curves["slot"], utility, color=hue, linewidth=1.3, label=summary["grouping"]["learner"])
+    axes.plot(curves["slot"], utility, color=hue, linewidth=1.3, label=legend_name(summary["grouping"]["learner"]))
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     mark_faults(axes, summary)
     legend(axes)

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from edgebed.report.marks import mark_faults
 from edgebed.report.parts import Plot, Table
-from edgebed.report.style import FAINT, INK, colour, legend, new_axes, row_axes
+from edgebed.report.style import FAINT, INK, colour, legend, legend_name, new_axes, row_axes
 from edgebed.report.words import Data, number
 from edgebed.runs.folder import Run
 
@@ -35,7 +35,7 @@ def _training(summary: Data, overview: Data) -> Plot:
     offloading, episodes = summary["offloading"], overview["curves"]["episodes"]
     policy = offloading["policy"]
     axes = new_axes("Training (episodes)", _delay_label(offloading))
-    axes.plot(episodes["episode"], episodes["delay_s"], color=colour(policy), linewidth=1, label=policy)
+    axes.plot(episodes["episode"], episodes["delay_s"], color=colour(policy), linewidth=1, label=legend_name(policy))
     for name, delay_s in offloading["baselines_s"].items():
         if name != "exact" and delay_s is not None:
             axes.axhline(delay_s, color=colour(name), linewidth=1.2, label=name)
