@@ -9,7 +9,7 @@ from edgebed.sweeps.challenge.conditions import Subject
 from edgebed.sweeps.labels import measure_of
 from edgebed.sweeps.statistics import Estimate, by_seed, paired, verdict
 
-Outcome = Literal["holds", "weakens", "breaks", "refused", "not judged"]
+Outcome = Literal["holds", "weakens", "breaks", "refused", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def _outcome(subject: Subject, rows: pd.DataFrame, change: Estimate, against_bas
     if reasons:
         return "breaks" if loss >= subject.breaks_by else "weakens", reasons[0]
     if change.seeds < 2:
-        return "not judged", "an interval needs two seeds" if len(rows) < 2 else "the score is null"
-    if -measure.better * change.mean >= subject.breaks_by:
-        return "not judged", "it may lose much, but the interval is too wide; add seeds"
+        return "unclear", "an interval needs two seeds" if len(rows) < 2 else "the score is null"
+    if -measure.better * change.mean >= subject.weakens_by:
+        return "unclear", "it may weaken; add seeds"
     return "holds", ""
 
 

@@ -88,14 +88,19 @@ def _headline(study: Study, name: str, findings: list[Finding]) -> Verdict:
         lines.append(f"{words}, and is behind in {leads.count('worse')}." if "worse" in leads else f"{words}.")
     else:
         lines.append("It has no baseline but itself; `--baseline` names another.")
-    for outcome, words in (("weakens", "It weakens"), ("refused", "It cannot run"), ("not judged", "It is not judged")):
+    for outcome, words in (
+        ("weakens", "It weakens"),
+        ("refused", "It cannot run"),
+        ("unclear", "The result is unclear"),
+    ):
         if where(outcome):
             lines.append(f"{words} under {listed(where(outcome))}.")
     if where("breaks"):
         return Verdict("bad", f"{name} breaks under {listed(where('breaks'))}", lines)
     if judged := len(where("holds") + where("weakens")):
-        title = f"{name} breaks under none of {count(judged, 'condition')}"
-        return Verdict("good" if judged == len(findings) else "warn", title, lines)
+        if judged < len(findings):
+            return Verdict("warn", f"{name} breaks under none of the {count(judged, 'condition')} judged", lines)
+        return Verdict("good", f"{name} breaks under none of the {count(judged, 'condition')}", lines)
     return Verdict("warn", f"{name} could not be judged", lines)
 
 
