@@ -9,6 +9,7 @@ import numpy as np
 
 import edgebed
 from edgebed.engines.processes import run_processes
+from edgebed.runs.claim import reserve
 from edgebed.sweeps.workers import perform
 
 SEED = 9001
@@ -47,8 +48,8 @@ def federated(clients, model):
         },
     }
     scenario, seen = edgebed.Scenario.load("federated", settings), {}
-    place = {"out": str(out), "overwrite": False}
-    run_processes(scenario, [SEED], place, id, lambda _, done, total: seen.setdefault(done, time.perf_counter()))
+    with reserve(scenario, out, overwrite=False) as place:
+        run_processes(scenario, [SEED], place, id, lambda _, done, total: seen.setdefault(done, time.perf_counter()))
     first, last = sorted(seen)[1], sorted(seen)[-2]  # neither the start nor the end of the processes
     return (last - first) / (seen[last] - seen[first])
 

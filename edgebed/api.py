@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from edgebed.progress import progress_bars
-from edgebed.runs.folder import Run, check_free, claim
+from edgebed.runs.claim import claim, reserve
+from edgebed.runs.folder import Run
 from edgebed.runs.prepare import as_scenario, prepare
 from edgebed_core.errors import BadInput, RunFailed
+from edgebed_core.plugins import fresh_plugins
 from edgebed_core.scenario import Scenario
 
 
@@ -27,23 +29,27 @@ def run(
 
     The folder is `out`, or a new one in `./runs`. Raises `BadInput` or `RunFailed`.
     """
-    scenario = prepare(as_scenario(scenario, overrides), engine)
-    place: dict[str, Any] = {"out": None if out is None else str(out), "overwrite": overwrite}
-    check_free(scenario, **place)
-    with reporting(report, progress) as (claimed, folders), progress_bars(progress) as show:
+    with fresh_plugins():
+        scenario = prepare(as_scenario(scenario, overrides), engine)
+    with (
+        reserve(scenario, out, overwrite) as place,
+        reporting(report, progress) as claimed,
+        progress_bars(progress) as show,
+    ):
         if engine == "inline":
             from edgebed.engines.inline import run_inline
 
-            run_inline(scenario, [scenario.seed], lambda: claimed(claim(scenario, **place)), show)
+            with fresh_plugins():
+                run_inline(scenario, [scenario.seed], lambda: claimed(claim(place)), show)
         else:
             from edgebed.engines.processes import run_processes
 
             run_processes(scenario, [scenario.seed], place, claimed, show)
-    return Run(folders[0])
+    return Run(place.folder)
 
 
 @contextmanager
-def reporting(report: bool, announce: bool) -> Iterator[tuple[Callable[[Path], Path], list[Path]]]:
+def reporting(report: bool, announce: bool) -> Iterator[Callable[[Path], Path]]:
     """Yield a function to call with the run's folder. However the run ends, the folder then gets its report."""
     folders: list[Path] = []
 
@@ -60,7 +66,7 @@ def reporting(report: bool, announce: bool) -> Iterator[tuple[Callable[[Path], P
             write_report(Run(folders[0]))
 
     try:
-        yield claimed, folders
+        yield claimed
     except (BadInput, RunFailed, KeyboardInterrupt):
         with suppress(BadInput, RunFailed):  # the first failure is the one to tell
             write()

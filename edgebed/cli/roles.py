@@ -94,26 +94,22 @@ def channel(
     from edgebed.api import reporting
     from edgebed.engines.channel import run_channel
     from edgebed.progress import progress_bars
-    from edgebed.runs.folder import Run, claim
+    from edgebed.runs.claim import claim, reserve
+    from edgebed.runs.folder import Run
     from edgebed.runs.prepare import prepare
+    from edgebed_core.plugins import fresh_plugins
 
     def listening(endpoint: str) -> None:
         if as_owner and endpoint.startswith("ipc://"):  # the volume decides who can reach it
             os.chmod(endpoint.removeprefix("ipc://"), 0o666)
         print(f"Waiting for {len(scenario.roles)} roles on {endpoint}", file=sys.stderr)
 
-    with stdout_kept_clean(), reporting(True, True) as (claimed, folders), progress_bars(True) as show:
-        scenario = prepare(scenario, "processes")
-        run_channel(
-            scenario,
-            [scenario.seed],
-            lambda: claimed(claim(scenario, str(out) if out else None, overwrite)),
-            show,
-            bind,
-            keys,
-            listening=listening,
-        )
-    print_run(Run(folders[0]), as_json)
+    with stdout_kept_clean():
+        with fresh_plugins():
+            scenario = prepare(scenario, "processes")
+        with reserve(scenario, out, overwrite) as place, reporting(True, True) as claimed, progress_bars(True) as show:
+            run_channel(scenario, [scenario.seed], lambda: claimed(claim(place)), show, bind, keys, listening=listening)
+    print_run(Run(place.folder), as_json)
 
 
 def _play(name: str, connect: str, keys: Path | None, join_s: float) -> None:

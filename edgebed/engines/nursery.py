@@ -24,7 +24,7 @@ from typing import Any
 from setproctitle import setproctitle
 
 from edgebed.engines.roles import play_role, preload
-from edgebed.runs.folder import claim
+from edgebed.runs.claim import Place, claim
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
@@ -68,7 +68,7 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
     def claim_folder() -> Path | None:
         if job["place"] is None:
             return None
-        folder = claim(scenario, **job["place"])
+        folder = claim(Place(*job["place"]))
         write_json(folder / "processes.json", {"endpoint": endpoint, "pids": pids | {"channel": os.getpid()}})
         tell(folder=str(folder))
         return folder

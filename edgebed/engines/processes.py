@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from edgebed.runs.claim import Place
 from edgebed.runs.folder import mark_ended
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.scenario import Scenario
@@ -37,11 +38,11 @@ def start_python(module: str, *arguments: str, **options: Any) -> subprocess.Pop
 def run_processes(
     scenario: Scenario,
     seeds: Sequence[int],
-    place: dict[str, Any] | None,
+    place: Place | None,
     on_folder: Callable[[Path], Any],
     progress: Callable[[str, int, int], None],
 ) -> list[Any]:
-    """`place` holds the arguments of `claim`, or is None for no folder. Returns each seed's summary and curves."""
+    """With no `place` there is no folder. Returns each seed's summary and curves."""
     temporary = tempfile.gettempdir()  # a socket's path is limited to about 100 characters
     sockets = Path(temporary if len(temporary) < 70 else "/tmp", f"edgebed-{secrets.token_hex(8)}")
     job = {
@@ -52,7 +53,8 @@ def run_processes(
         "path": sys.path,
     }
     reading, writing = os.pipe()
-    nursery = start_python("edgebed.engines.nursery", str(writing), pass_fds=[writing], stdout=2)
+    kept_open = [writing, place.lock] if place else [writing]  # the folder stays locked if the launcher is killed
+    nursery = start_python("edgebed.engines.nursery", str(writing), pass_fds=kept_open, stdout=2)
     os.close(writing)
     assert nursery.stdin
     heard: dict[str, Any] = {}

@@ -1,81 +1,25 @@
-"""Claim a folder for a run, and open one that a run has written. Opening runs no code that it names."""
+"""Open a folder that a run has written. Opening runs no code that it names."""
 
 import json
-import shutil
-import time
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edgebed.runs.bundle import digest, pack
 from edgebed_core.errors import BadInput
-from edgebed_core.files import write_bytes, write_json
+from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.keys import named_files
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-_TABLES = ("slots", "links", "nodes", "rounds")
-_OURS = (
-    *("scenario.toml", "summary.json", "overview.json", "processes.json", "audit.json", "report.html"),
-    *("checkpoint.safetensors", "model.safetensors", "inputs", "messages", "figures"),
-    *(f"{name}.parquet" for name in _TABLES),
-)
 
 
 def input_files(scenario: Scenario) -> list[Path]:
-    found: dict[str, None] = {}
-    scenario.with_files(lambda _, path: found.setdefault(path) or path)
-    return list(map(Path, found))
-
-
-def check_free(scenario: Scenario, out: str | None, overwrite: bool) -> None:
-    if out is None:
-        return
-    folder = Path(out)
-    taken = [name for name in _OURS if (folder / name).exists()]
-    if taken and not {"scenario.toml", "summary.json"} <= set(taken):
-        raise BadInput(f"{folder} already holds {taken[0]}, which a run would replace; choose another folder")
-    if taken and not overwrite:
-        raise BadInput(f"{folder} already holds a run; choose another folder, or pass --overwrite")
-    for path in input_files(scenario):
-        if any(path.resolve().is_relative_to((folder / name).resolve()) for name in taken):
-            raise BadInput(f"overwriting {folder} would delete {path}, which this run reads; choose another folder")
-
-
-def claim(scenario: Scenario, out: str | None, overwrite: bool = False) -> Path:
-    """Make the folder, with the scenario and a copy of each file that it names. With no `out`, a new one in ./runs."""
-    check_free(scenario, out, overwrite)
-    try:
-        folder = Path(out) if out is not None else _new_folder(Path("runs"))
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in (folder / name for name in _OURS if overwrite):
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
-        (folder / "scenario.toml").touch(exist_ok=False)  # of two runs that race for a folder, one gets it
-        copies: dict[str, str] = {}
-        for path in input_files(scenario):
-            name = f"inputs/{path.name}"
-            copies[str(path)] = name = f"inputs/{len(copies)}-{path.name}" if name in copies.values() else name
-            (folder / "inputs").mkdir(exist_ok=True)
-            shutil.copytree(path, folder / name) if path.is_dir() else shutil.copyfile(path, folder / name)
-        write_bytes(folder / "scenario.toml", scenario.with_files(lambda _, path: copies[path]).to_toml().encode())
-    except OSError as error:
-        raise BadInput(f"cannot write a run in {out or 'runs'}: {error.strerror or error}") from None
-    return folder
-
-
-def _new_folder(parent: Path) -> Path:
-    parent.mkdir(parents=True, exist_ok=True)
-    name = time.strftime("%Y%m%d-%H%M%S")
-    for attempt in count(1):
-        folder = parent / (name if attempt == 1 else f"{name}-{attempt}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+    """The files that the scenario names."""
+    return list(dict.fromkeys(Path(path) for _, path in named_files(scenario.model_dump(exclude_unset=True))))
 
 
 def mark_ended(folder: Path, error: str) -> None:
@@ -92,9 +36,9 @@ class Run:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.summary = self.read_json("summary.json")
-        if self.summary.get("format") != FORMAT:
+        if self.summary.get("format") not in range(1, FORMAT + 1):
             found = self.summary.get("format")
-            raise BadInput(f"{self.path} has format {found}, and this edgebed reads format {FORMAT}; upgrade edgebed")
+            raise BadInput(f"{self.path} has format {found}, and this edgebed reads up to {FORMAT}; upgrade edgebed")
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, status={self.summary['status']!r})"
@@ -113,16 +57,44 @@ class Run:
     def overview(self) -> dict[str, Any]:
         return self.read_json("overview.json")
 
+    def input_digests(self, *keys: str) -> dict[Path, str]:
+        """The copies of the code and files that these scenario keys named, each with its SHA-256 when the run began.
+
+        A folder of format 1 kept no digests.
+        """
+        kept = self.read_json("inputs.json") if (self.path / "inputs.json").exists() else {}
+        return {self.path.absolute() / place: sha for key in keys for place, sha in kept.get(key, {}).items()}
+
+    def inputs(self, *keys: str) -> list[Path]:
+        """All the code and files behind these keys, such as `grouping.learner` and `grouping.options`."""
+        bundle = pack(self.scenario)
+        in_use = [bundle.files[place] for key in keys for place in bundle.places.get(key, [])]
+        return list(dict.fromkeys([*in_use, *self.input_digests(*keys)]))
+
+    def changed_inputs(self, *keys: str) -> list[Path]:
+        """Those of `inputs` that are not as they were when the run began."""
+        began = self.input_digests(*keys)
+
+        def is_unchanged(path: Path) -> bool:
+            # An installed plug-in is loaded from where it is installed, and not from its copy.
+            expected = [began[path]] if path in began else began.values()
+            return path.is_file() and digest(path) in expected
+
+        return [path for path in self.inputs(*keys) if not is_unchanged(path)] if began else []
+
     def table(self, name: str) -> "pd.DataFrame":
         """A table, without any rows that a killed run wrote past its last whole slot."""
         import pandas as pd
+        import pyarrow.parquet as pq
 
         path = self.path / f"{name}.parquet"
         if not path.exists():
             needs = 'feedback.delay = "capacity"' if name == "nodes" else "record.links = true"
             raise BadInput(f"{self.path} has no {name} table; a run writes it with {needs}")
         try:
-            return pd.read_parquet(path, filters=None if name == "rounds" else [("slot", "<", self.summary["slots"])])
+            of_rounds = name == "metrics" or name.startswith("messages/offloading/")
+            by_slot = "slot" in pq.ParquetDataset(path).schema.names and not of_rounds
+            return pd.read_parquet(path, filters=[("slot", "<", self.summary["slots"])] if by_slot else None)
         except (OSError, ValueError) as error:
             raise BadInput(f"cannot read {path}: {error}") from None
 

@@ -1,10 +1,8 @@
 """What a sweep is to run: a scenario, the keys that vary, and the seeds."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -12,12 +10,15 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
+from edgebed.runs.bundle import Bundle, pack
 from edgebed.runs.prepare import check_engine, check_parts
 from edgebed.runs.settle import settle
+from edgebed.sweeps.fingerprint import fingerprint, source_digest
 from edgebed_core.errors import BadInput
+from edgebed_core.plugins import fresh_plugins
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section, plain_key
-from edgebed_core.scenario.keys import all_keys, dotted, explain
+from edgebed_core.scenario.keys import PLUGIN_KEYS, all_keys, dotted, explain
 from edgebed_core.scenario.whole import BUILT_IN, find, read_toml
 
 MAX_RUNS = 100_000
@@ -62,14 +63,16 @@ class Point:
     scenario: Scenario | None
     error: str | None = None
     name: str = ""  # a hash of all that decides its results, but for the seed
+    bundle: Bundle | None = None
 
     @property
     def batches(self) -> bool:
-        """Whether several seeds can share one run of it."""
+        """Whether several seeds can share one run of it. They would share the state of a plug-in's class and module."""
         scenario = self.scenario
-        assert scenario
+        assert scenario and self.bundle
         return not (
-            scenario.offloading.enabled
+            self.bundle.places.keys() & PLUGIN_KEYS
+            or scenario.offloading.enabled
             or scenario.network.counts == "poisson"
             or scenario.channel.backend not in ("emulator", "trace")
             or any(fault.kind == "drop" for fault in scenario.faults)
@@ -82,6 +85,7 @@ class Plan:
     axes: list[str]
     points: list[Point]
     seeds: list[int]
+    source: str = ""  # the digest of edgebed's own code
 
 
 def flattened(table: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
@@ -89,6 +93,7 @@ def flattened(table: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, 
         yield from flattened(value, f"{above}{key}.") if isinstance(value, dict) else [(f"{above}{key}", value)]
 
 
+@fresh_plugins()
 def make_plan(
     source: Scenario | str | Path | None,
     vary: Mapping[str, Sequence[Any]],
@@ -123,7 +128,8 @@ def make_plan(
     if (runs := prod(map(len, axes.values())) * table.seeds) > MAX_RUNS:
         raise BadInput(f"this sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}")
 
-    known, points = set(all_keys(Scenario)), {}
+    known, points, code = set(all_keys(Scenario)), {}, source_digest()
+    classes: list[Any] = []
     for values in product(*axes.values()):
         columns: dict[str, Any] = {}
         from_file: dict[str, Any] = {}
@@ -133,32 +139,37 @@ def make_plan(
             case = dict(flattened(value)) if key not in known and isinstance(value, dict) else {key: value}
             columns |= {key: case.pop("name", next(iter(case.values()), None))} | case
             (typed if key in vary else from_file).update(case)
-        points[repr(columns)] = _point(columns, partial(Scenario.build, given, folder, typed, from_file), engine)
+        columns = {key: _shown(value, classes) for key, value in columns.items()}
+        points[repr(columns)] = _point(columns, partial(Scenario.build, given, folder, typed, from_file), engine, code)
     if not (usable := [point.scenario for point in points.values() if point.scenario]):
         raise BadInput(next(iter(points.values())).error)
-    return Plan(table, list(axes), list(points.values()), list(range(usable[0].seed, usable[0].seed + table.seeds)))
+    seeds = list(range(usable[0].seed, usable[0].seed + table.seeds))
+    return Plan(table, list(axes), list(points.values()), seeds, code)
 
 
-def _point(columns: dict[str, Any], build: Callable[[], Scenario], engine: str) -> Point:
+def _shown(value: Any, classes: list[Any]) -> Any:
+    """A class goes by its name, with a number if an earlier one in `classes` has that name too."""
+    if isinstance(value, list):
+        return [_shown(item, classes) for item in value]
+    if isinstance(value, Path):
+        return str(value)
+    if not callable(value):
+        return value
+    if value not in classes:
+        classes.append(value)
+    names = [getattr(each, "__name__", type(each).__name__) for each in classes[: classes.index(value) + 1]]
+    number = names.count(names[-1])
+    return names[-1] if number == 1 else f"{names[-1]}-{number}"
+
+
+def _point(columns: dict[str, Any], build: Callable[[], Scenario], engine: str, source: str) -> Point:
     try:
         scenario = build()
         settled = settle(scenario)
         check_engine(settled, engine)
         check_parts(settled)
+        scenario = scenario if scenario.network.counts == "poisson" else settled
+        bundle = pack(scenario)
+        return Point(columns, scenario, name=fingerprint(bundle, engine, source), bundle=bundle)
     except BadInput as error:
         return Point(columns, None, str(error))
-    scenario = scenario if scenario.network.counts == "poisson" else settled
-    contents = scenario.with_files(lambda _, path: f"{_digest(Path(path))}{Path(path).suffix}")
-    text = f"{version('edgebed')} {engine} {contents.model_dump_json(exclude={'seed'})}"
-    return Point(columns, scenario, name=hashlib.sha256(text.encode()).hexdigest()[:16])
-
-
-def files_under(path: Path) -> list[Path]:
-    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
-
-
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    for each in files_under(path):
-        digest.update(each.read_bytes())
-    return digest.hexdigest()

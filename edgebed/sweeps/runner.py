@@ -1,17 +1,21 @@
 """Run a sweep, keeping each finished run so that a later call resumes."""
 
-import json
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edgebed.cluster.client import connect
 from edgebed.engines.processes import cores
 from edgebed.progress import progress_bars
+from edgebed.runs.locks import admit_readers, alone_in
+from edgebed.sweeps.on_cluster import on_cluster
 from edgebed.sweeps.plan import Plan, Point, make_plan
-from edgebed.sweeps.workers import Task, connect, on_cluster, on_this_host
-from edgebed_core.errors import BadInput, RunFailed
-from edgebed_core.files import write_json
+from edgebed.sweeps.store import Store
+from edgebed.sweeps.workers import Task, on_this_host
+from edgebed_core.errors import RunFailed
 from edgebed_core.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
 
 BATCH = 64
 BATCH_VALUES = 600_000  # strategies or link values in a batch, past which caches lose what batching gains
+log = logging.getLogger(__name__)
 
 
 def sweep(
@@ -51,64 +56,52 @@ def run_plan(
     plots: bool,
     progress: bool,
 ) -> "pd.DataFrame":
-    points = {point.name: point for point in plan.points if point.scenario}
-    files = {(name, seed): out / "points" / f"{name}-{seed}.json" for name in points for seed in plan.seeds}
-    errors: dict[tuple[str, int], str] = {}
     try:
-        with ExitStack() as stack:
-            client = cluster and stack.enter_context(connect(cluster))
-            _claim(out, [path.name for path in files.values()], overwrite)
-            count = sum(client.nthreads().values()) if client else workers or (cores() if engine == "inline" else 1)
-            todo = {name: [seed for seed in plan.seeds if not files[name, seed].exists()] for name in points}
-            left = sum(map(len, todo.values()))
-            size = plan.table.batch or min(
-                BATCH, left if count == 1 else max(min(8, -(-left // count)), -(-left // (4 * count)))
-            )
-            tasks = [
-                task
-                for name, seeds in todo.items()
-                for task in _tasks(points[name], seeds, size, not plan.table.batch, engine)
-            ]
-            show = stack.enter_context(progress_bars(progress))
-            show("runs", len(files) - left, len(files))
-            for task, outcomes in stack.enter_context(
-                closing(on_cluster(tasks, client) if client else on_this_host(tasks, count))
-            ):
-                for seed, outcome in zip(task["seeds"], outcomes):
-                    if isinstance(outcome, str):
-                        errors[task["name"], seed] = outcome
-                    else:
-                        write_json(files[task["name"], seed], outcome, None)
-                left -= len(outcomes)
-                show("runs", len(files) - left, len(files))
+        with alone_in(out) as lock:
+            with ExitStack() as stack:
+                client = stack.enter_context(connect(cluster)) if cluster else None
+                store = Store(plan, out, overwrite)
+                admit_readers(lock)
+                _run_the_rest(plan, store, engine, workers, client, progress)
 
-        from edgebed.sweeps.results import write_results
+            from edgebed.sweeps.results import write_results
 
-        def outcome_of(point: Point, seed: int) -> Any:
-            return point.error or errors.get((point.name, seed)) or json.loads(files[point.name, seed].read_bytes())
-
-        return write_results(plan, outcome_of, out, plots)
+            return write_results(plan, store.outcome_of, out, plots)
     except OSError as error:
         raise RunFailed(f"cannot write in {out}: {error.strerror or error}; finished runs are kept") from error
 
 
-def _claim(out: Path, names: list[str], overwrite: bool) -> None:
-    """A sweep may resume or extend the one in `out`. To put another in its table's place takes `overwrite`."""
-    listed = out / "sweep.json"
-    if (out / "summary.json").exists():
-        raise BadInput(f"{out} holds a run; choose another folder for the sweep")
-    if not overwrite and not listed.exists() and (taken := [*out.glob("results.*"), *out.glob("report.html")]):
-        raise BadInput(f"{out} already holds {taken[0].name}; choose another folder, or pass --overwrite")
-    before = json.loads(listed.read_bytes())["runs"] if listed.exists() and not overwrite else []
-    if any((out / "points" / name).exists() for name in set(before) - set(names)):
-        raise BadInput(f"{out} holds a sweep with other settings or files; choose another folder, or pass --overwrite")
-    (out / "points").mkdir(parents=True, exist_ok=True)
-    write_json(listed, {"format": 1, "runs": names}, None)
+def _run_the_rest(plan: Plan, store: Store, engine: str, workers: int | None, client: Any, progress: bool) -> None:
+    points = {point.name: point for point in plan.points if point.scenario}
+    todo = {name: [seed for seed in plan.seeds if not store.has(name, seed)] for name in points}
+    total, left = len(points) * len(plan.seeds), sum(map(len, todo.values()))
+    if client:
+        workers = sum(client.nthreads().values())
+    workers = workers or (cores() if engine == "inline" else 1)
+    size = plan.table.batch or _batch_size(left, workers)
+    tasks = [task for name in todo for task in _tasks(points[name], todo[name], size, not plan.table.batch, engine)]
+    log.debug("%d of %d runs are left, in %d tasks for %d workers", left, total, len(tasks), workers)
+    bundles = {name: point.bundle for name, point in points.items() if point.bundle}
+    finished = on_cluster(tasks, bundles, client) if client else on_this_host(tasks, workers)
+    with progress_bars(progress) as show, closing(finished):
+        show("runs", total - left, total)
+        for task, outcomes in finished:
+            store.keep(task["name"], dict(zip(task["seeds"], outcomes)))
+            left -= len(outcomes)
+            show("runs", total - left, total)
+
+
+def _batch_size(runs: int, workers: int) -> int:
+    """About four tasks a worker, so that they end together, but no batch under 8 while there are runs for one."""
+    if workers == 1:
+        return min(BATCH, runs)
+    share = ceil(runs / workers)
+    return min(BATCH, max(min(8, share), ceil(share / 4)))
 
 
 def _tasks(point: Point, seeds: list[int], size: int, fit: bool, engine: str) -> list[Task]:
     scenario = point.scenario
-    assert scenario
+    assert scenario and point.bundle
     if fit:
         grouping, bands = scenario.grouping, scenario.channel.bands
         each = (
@@ -116,8 +109,11 @@ def _tasks(point: Point, seeds: list[int], size: int, fit: bool, engine: str) ->
             + grouping.strategy_count(bands) * scenario.lists_strategies
         )
         size = min(size, max(1, BATCH_VALUES // (scenario.network.ues * each)))
-    pieces = -(-len(seeds) // (size if point.batches else 1)) if seeds else 0
-    settings = scenario.model_dump(mode="json", exclude_unset=True)
-    return [
-        {"name": point.name, "scenario": settings, "seeds": seeds[at::pieces], "engine": engine} for at in range(pieces)
-    ]
+    pieces = ceil(len(seeds) / size) if seeds and point.batches else len(seeds)
+    task = {
+        "name": point.name,
+        "scenario": scenario.model_dump(mode="json", exclude_unset=True),
+        "engine": engine,
+        "declared": [str(path) for path in point.bundle.files.values()],
+    }
+    return [task | {"seeds": seeds[at::pieces]} for at in range(pieces)]

@@ -12,7 +12,7 @@ from edgebed import Scenario, load_run
 from edgebed.engines.channel import run_channel
 from edgebed.engines.inline_crew import InlineCrew
 from edgebed.engines.roles import play_role
-from edgebed.runs.folder import claim
+from edgebed.runs.claim import claim, reserve
 from edgebed_channel.recorder import create_tables
 from edgebed_channel.rounds import Rounds
 from edgebed_core.wire.transport import Listener
@@ -54,8 +54,8 @@ def play(scenario, name, interrupter):
     with ThreadPoolExecutor(len(scenario.roles)) as threads:
         roles = [threads.submit(play_role, role, endpoint, None, 30) for role in scenario.roles]
         try:
-            with interrupter:
-                run_channel(scenario, [1], lambda: claim(scenario, name), lambda *_: None, endpoint)
+            with reserve(scenario, name, False) as place, interrupter:
+                run_channel(scenario, [1], lambda: claim(place), lambda *_: None, endpoint)
         finally:
             for role in roles:
                 role.result()

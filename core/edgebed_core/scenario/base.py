@@ -42,6 +42,17 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def named(value: Any) -> Any:
+    """A class or function, alone or in a list, as the name of a plug-in. Any other value stays as it is."""
+    if isinstance(value, list | tuple) and any(map(callable, value)):
+        return [named(item) for item in value]
+    if not callable(value):
+        return value
+    from edgebed_core.plugins.capture import capture
+
+    return capture(value)
+
+
 def part_name(built_in: tuple[str, ...], kind: str) -> AfterValidator:
     """Accept a built-in name in any letter case, or the name of a plug-in."""
 
@@ -83,7 +94,7 @@ class Section(BaseModel):
         plain = {plain_key(str(key)): value for key, value in given.items()}
         if len(plain) < len(given):
             raise ValueError(f"a key is given twice, in different spellings, among {', '.join(given)}")
-        return plain
+        return {key: value if key == "options" else named(value) for key, value in plain.items()}
 
     def check(self, scenario: Any) -> None:
         """Raise `ValueError` if this table does not fit the rest of the scenario."""

@@ -1,14 +1,16 @@
 """Dotted keys: setting them, finding the files that they name, and saying what is wrong with them."""
 
 import copy
+import os
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from edgebed_core.errors import BadInput
-from edgebed_core.plugins import plugin_file
+from edgebed_core.plugins import plugin_file, registered
 from edgebed_core.scenario.base import nearest, plain_key
 
 DATA_KEYS = (
@@ -17,8 +19,20 @@ DATA_KEYS = (
     "channel.trace_file",
     "offloading.checkpoint",
     "federated.data_file",
+    "grouping.checkpoint",
+    "tasks.file",
+    "tasks.checkpoint",
 )
-PLUGIN_KEYS = ("grouping.learner", "offloading.policy", "channel.backend", "federated.model")
+PLUGIN_KEYS = {  # with the group of each one's entry points
+    "grouping.learner": "learners",
+    "offloading.policy": "policies",
+    "channel.backend": "radios",
+    "federated.model": "models",
+    "federated.trainer": "trainers",
+    "federated.aggregator": "aggregators",
+    "node.policy": "node_policies",
+    "tasks.policy": "task_policies",
+}
 
 
 def parse_value(text: str) -> Any:
@@ -65,22 +79,70 @@ def assign(tables: dict[str, Any], key: str, value: Any, once: bool = False) -> 
     tables[last] = copy.deepcopy(value)
 
 
-def map_files(tables: dict[str, Any], change: Callable[[str, str], str]) -> None:
-    """Replace the path of each data file and plug-in file with `change(key, path)`."""
+def _map_texts(tables: dict[str, Any], keys: Iterable[str], change: Callable[[str, Any], Any]) -> None:
+    """Replace each string or path under these keys, however deep in lists and tables, with `change(key, value)`."""
 
     def changed(key: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [changed(key, item) for item in value]
-        if key in DATA_KEYS and (isinstance(value, str) or hasattr(value, "__fspath__")):
-            return change(key, str(value))
-        if isinstance(value, str) and (path := plugin_file(value)):
-            return change(key, path) + value[len(path) :]
-        return value
+        if isinstance(value, list | tuple):
+            items = [changed(key, item) for item in value]
+            return tuple(items) if isinstance(value, tuple) else items
+        if isinstance(value, dict):
+            return {name: changed(key, item) for name, item in value.items()}
+        return change(key, value) if isinstance(value, str | os.PathLike) else value
 
-    for key in DATA_KEYS + PLUGIN_KEYS:
-        section, name = key.split(".")
+    for key in keys:
+        section, name = key.rsplit(".", 1)
         if isinstance(tables.get(section), dict) and name in tables[section]:
             tables[section][name] = changed(key, tables[section][name])
+
+
+def _names_a_file(option: str | os.PathLike[str], folder: Path) -> bool:
+    """An option is a path if it looks like one and exists. A bare word stays a word, whatever files there are."""
+    text = os.fspath(option)
+    path = os.path.join(folder, os.path.expanduser(text))
+    if path.startswith(("/dev/", "/proc/", "/sys/")) or not text.strip("./~"):
+        return False
+    spelled_as_path = "/" in text or not isinstance(option, str)
+    if os.path.isdir(path):
+        return spelled_as_path
+    return os.path.isfile(path) and (spelled_as_path or "." in text)
+
+
+def map_files(tables: dict[str, Any], change: Callable[[str, str], str], folder: Path = Path()) -> None:
+    """Replace the path of each data file, plug-in file and file in `options` with `change(key, path)`.
+
+    An option's relative path starts at `folder`.
+    """
+
+    def changed(key: str, value: Any) -> Any:
+        if key in PLUGIN_KEYS:
+            path = plugin_file(str(value))
+            return change(key, path) + str(value)[len(path) :] if path else value
+        return change(key, str(value)) if key in DATA_KEYS or _names_a_file(value, folder) else value
+
+    options = [f"{section}.options" for section in tables]
+    _map_texts(tables, [*DATA_KEYS, *PLUGIN_KEYS, *options], changed)
+
+
+def map_plugins(tables: dict[str, Any], change: Callable[[str, str], str]) -> None:
+    """Replace the name of each plug-in, but of no built-in part, with `change(key, name)`."""
+
+    def changed(key: str, name: str) -> str:
+        return change(key, name) if ":" in name or name in registered(PLUGIN_KEYS[key]) else name
+
+    _map_texts(tables, PLUGIN_KEYS, changed)
+
+
+def named_files(tables: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each key that names a file, with the path."""
+    found = []
+
+    def note(key: str, path: str) -> str:
+        found.append((key, path))
+        return path
+
+    map_files(copy.deepcopy(tables), note)
+    return found
 
 
 def all_keys(model: type[BaseModel]) -> Iterator[str]:
