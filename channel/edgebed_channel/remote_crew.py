@@ -76,7 +76,7 @@ class RemoteCrew:
                 mute.append(ue)
         if row.scanned is not None:
             self._rules = Rules(self._game, row.scan.node >= 0)
-        for rule, entity in zip(*self._rules.broken(level).nonzero()):
+        for entity, rule in zip(*self._rules.broken(level).nonzero()):
             if (ue := int(entity) // self._runs) not in mute:
                 hub.dropped["illegal group" if rule else "over power"] += 1
                 by_ue[ue] = 0

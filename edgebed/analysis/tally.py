@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebed.analysis.oracle import Oracle
+from edgebed.jobs.grouping.oracle import Oracle
 from edgebed_channel.slots.rows import Block
 from edgebed_core.arrays import Array, running_sum
 from edgebed_core.grouping.game import Game
@@ -23,8 +23,13 @@ def finite(value: Any) -> Any:
     return float(value) if np.isfinite(value) else None
 
 
+def on_air_nodes(block: Block, ues: int) -> Array:
+    off_air = block.mask("off_air", ues).repeat(block.node.shape[1] // ues, 1)[:, :, None]
+    return np.where(off_air | np.isnan(block.gain).any(3), -1, block.node)
+
+
 def best_fixed(planner: Planner, values: Array, usable: Array) -> Array:
-    """What each entity's best single strategy earns under `values[level, candidate, band, entity]`."""
+    """What each entity's best single strategy earns under `values[entity, candidate, band, level]`."""
     return worth(values, planner.best(values, usable))
 
 
@@ -49,7 +54,7 @@ class Tally:
         self._stride = -(-scenario.slots // POINTS)
         entities = self._ues * self._runs
         self._sums = np.zeros((len(_SUMS), entities))
-        self._values = np.zeros((game.power_levels, game.candidates, game.bands, entities))
+        self._values = np.zeros((entities, game.candidates, game.bands, game.power_levels + 1))
         self._usable = np.zeros((entities, game.candidates), bool)
         self._bits = np.zeros((4, (scenario.network.nodes + 1) * self._runs))
         self._points: list[Array] = []  # [(slots, utility, oracle, known, regret), run], cumulative
@@ -58,7 +63,7 @@ class Tally:
     def add(self, block: Block) -> Array | float:
         """Take in the next block. Returns the oracle's utility `[slot, entity]`."""
         game = self._game
-        oracle = self._oracle.play(block)[1] if self._oracle else np.nan
+        oracle = self._oracle.play(on_air_nodes(block, self._ues), block.gain)[1] if self._oracle else np.nan
         energy_j = game.energy_j(block.level)
         utility = game.utility(block.cycles, energy_j)
         known = ~np.isnan(utility)
@@ -68,9 +73,9 @@ class Tally:
         counted = on_air & known & ~np.isnan(quality.reshape(*known.shape, -1).sum(2))
         quality[~counted] = 0
         played = game.link_utility(quality, game.power_w.take(block.level)).reshape(*known.shape, -1).sum(2)
-        values = game.link_utility(np.moveaxis(quality, 1, 3).copy()[:, None], game.power_w[1:, None, None, None])
+        values = game.link_values(quality)
         if not counted.all():
-            values *= counted[:, None, None, None]
+            values *= counted[:, :, None, None, None]
 
         columns = (utility, np.nan_to_num(oracle), block.cycles, energy_j, 1.0, on_air, played * counted)
         sums = np.stack([np.where(known, column, 0.0) for column in columns], 1)
@@ -92,7 +97,7 @@ class Tally:
         return values.reshape(*values.shape[:-1], -1, self._runs).swapaxes(-1, -2).copy()
 
     def _measure(self, slots: Array, sums: Array, values: Array, usable: Array) -> Array:
-        flat = np.moveaxis(values, 0, 3).reshape(*values.shape[1:4], -1)
+        flat = values.reshape(-1, *values.shape[2:])
         best = best_fixed(self._planner, flat, usable.reshape(-1, usable.shape[2])).reshape(len(slots), -1)
         regret = (best - sums[:, 6]) / slots[:, None] / self._ues
         totals = self._by_run(np.stack([sums[:, 0], sums[:, 1], sums[:, 4], regret], 1)).sum(3)

@@ -91,7 +91,7 @@ def _deviation(game: Game, own: list[Columns], first_slot: int) -> tuple[float, 
     level, rate_bps = (feedback[key][recent].reshape(-1, game.candidates, game.bands) for key in ("level", "rate_bps"))
     values = game.link_values(game.quality(rate_bps, level))
     utility = worth(values, level).mean()
-    return best_fixed(Planner(game), values.mean(3, keepdims=True), node[None] >= 0)[0] - utility, utility
+    return best_fixed(Planner(game), values.mean(0, keepdims=True), node[None] >= 0)[0] - utility, utility
 
 
 def _potentials(game: Game, links: Columns, slots: int, nodes: int) -> list[float]:
@@ -115,14 +115,14 @@ def _small_game(game: Game, records: Records, links: Columns, ues: int, slots: i
     nodes, since = zip(*(_last_candidates(game, records.of(ue)[1]) for ue in range(ues)))
     listing, node = Listing(game), np.array(nodes)
     legal = listing.legal(node >= 0)
-    if prod(legal.sum(0).tolist()) > MAX_PROFILES:
+    if prod(legal.sum(1).tolist()) > MAX_PROFILES:
         return None
     first = max(*since, slots - SAMPLES)
     recent = {key: values[links["slot"] >= first] for key, values in links.items()}
     gain = np.zeros((slots - first, *node.shape, game.bands))
     column = (node[recent["ue"]] == recent["node"][:, None]).argmax(1)
     gain[recent["slot"] - first, recent["ue"], column, recent["band"]] = np.nan_to_num(recent["gain"])
-    return count_equilibria(expected_utilities(game, node, gain, [listing.level[each] for each in legal.T]))
+    return count_equilibria(expected_utilities(game, node, gain, [listing.level[each] for each in legal]))
 
 
 def expected_utilities(game: Game, node: Array, gain: Array, strategies: list[Array]) -> Array:

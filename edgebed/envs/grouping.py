@@ -20,7 +20,6 @@ from edgebed_core.errors import BadInput
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.scenario import Scenario
-from edgebed_core.wire.messages import Scan
 from edgebed_ue.learners.base import Learner, Observation
 
 LIMIT = 30.0  # of an observation's entries
@@ -38,8 +37,8 @@ class _Senses(Learner):
     def _efficiency(self, quality: Array) -> Array:
         return np.minimum(np.log2(1 + quality * self.game.max_power_w), LIMIT)
 
-    def rescan(self, scan: Scan) -> Array:
-        changed = super().rescan(scan)
+    def rescan(self, node: Array, mean_gain: Array) -> Array:
+        changed = super().rescan(node, mean_gain)
         self.seen.swapaxes(1, 2)[changed] = 0
         self.seen[:, 0] = self._efficiency(self.mean_gain / self.game.noise_w)[:, :, None]
         self.rescanned = True
@@ -47,7 +46,7 @@ class _Senses(Learner):
 
     def learn(self, seen: Observation) -> None:
         efficiency, utility = self._efficiency(seen.quality), seen.utility
-        if seen.gaps:
+        if np.isnan(seen.quality).any():
             efficiency, utility = (
                 np.where(np.isnan(efficiency), self.seen[seen.rows, 1], efficiency),
                 np.nan_to_num(utility),

@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from edgebed.jobs.grouping.checks import check_grouping
 from edgebed.runs.settle import settle
 from edgebed_core.errors import BadInput, require
 from edgebed_core.plugins import load_plugin
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.base import LEARNERS, POLICIES
+from edgebed_core.scenario.base import POLICIES
 
 ENGINES = ("processes", "inline")
 MAX_PROCESSES = 1000
@@ -21,12 +22,6 @@ def check_engine(scenario: Scenario, engine: str) -> None:
         raise BadInput(
             f"{scenario.learner_of(0)} is privileged: it sees other UEs, so it runs only with --engine inline"
         )
-    if (
-        scenario.privileged
-        and scenario.learner_of(0) == "full-csi"
-        and scenario.channel.backend not in ("emulator", "trace")
-    ):
-        raise BadInput("full-csi must know the gains beforehand, which only the emulator and trace backends allow")
     if engine == "processes" and len(scenario.roles) > MAX_PROCESSES:
         raise BadInput(
             f"this needs {len(scenario.roles)} processes, and the limit is {MAX_PROCESSES}; use --engine inline"
@@ -36,10 +31,10 @@ def check_engine(scenario: Scenario, engine: str) -> None:
 def check_parts(scenario: Scenario) -> None:
     """Load the plug-ins and data that the roles will need. This runs the user's code."""
     settings = scenario.offloading
-    parts = [(name, "learners", ["act", "learn"]) for name in scenario.grouping.learners if scenario.grouping.enabled]
-    parts += [(settings.policy, "policies", ["decide"])] * settings.enabled
+    check_grouping(scenario)
+    parts = [(settings.policy, "policies", ["decide"])] * settings.enabled
     for name, kind, methods in parts:
-        plugin = name not in LEARNERS + POLICIES and load_plugin(name, kind)
+        plugin = name not in POLICIES and load_plugin(name, kind)
         if plugin and (lacking := [method for method in methods if not hasattr(plugin, method)]):
             raise BadInput(f"{name} has no method {lacking[0]}")
     if settings.enabled and settings.checkpoint:

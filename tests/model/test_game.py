@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from edgebed import Scenario
-from edgebed.analysis.oracle import Oracle
 from edgebed.audit.equilibrium import count_equilibria, potential
-from edgebed_core.grouping.game import Game
+from edgebed.jobs.grouping.oracle import Oracle
+from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.grouping.planner import Planner, worth
 from edgebed_core.grouping.sampler import Sampler
@@ -21,11 +21,12 @@ seeds = st.integers(0, 2**32)
 
 
 @st.composite
-def scenarios(draw):
+def scenarios(draw, radios=({},)):
     candidates, levels = draw(st.integers(1, 4)), draw(st.integers(1, 4))
     size = draw(st.sampled_from(["auto", *range(1, min(candidates, levels) + 1)]))
     grouping = {"candidates": candidates, "power_levels": levels, "group_size": size}
-    return Scenario(grouping=grouping, channel={"bands": draw(st.integers(1, 2))}, network={"ues": 3, "nodes": 4})
+    channel = {"bands": draw(st.integers(1, 2))} | draw(st.sampled_from(radios))
+    return Scenario(grouping=grouping, channel=channel, network={"ues": 3, "nodes": 4})
 
 
 def every_strategy(game, usable):
@@ -42,18 +43,25 @@ def every_strategy(game, usable):
 
 
 def utilities(game, node, gain, level):
-    power_w, total = level * game.max_power_w / game.power_levels, np.zeros(len(node))
-    for ue, column, band in np.argwhere(level):
-        heard_w = (power_w * gain)[node == node[ue, column], band].sum()
-        own_w = power_w[ue, column, band] * gain[ue, column, band]
-        rate = game.bandwidth_hz * np.log2(1 + own_w / (heard_w - own_w + game.noise_w))
-        total[ue] += 0.3 * (2e-6 * 1900 * rate - 600 * power_w[ue, column, band])
+    """Each UE's utility, link by link, from `gain[ue, node, band]`."""
+    links = [(ue, node[ue, at], band, game.power_w[level[ue, at, band]]) for ue, at, band in np.argwhere(level)]
+    colours, total = game.reuse or len(gain[0]), np.zeros(len(node))
+    for link in links:
+        ue, target, band, power_w = link
+        others = [other for other in links if other is not link and other[2] == band]
+        heard_w = sum(sent_w * gain[who, target, band] for who, to, _, sent_w in others if (to - target) % colours == 0)
+        rate = game.link.rate_bps(power_w * gain[ue, target, band] / (heard_w + game.noise_w))
+        total[ue] += 0.3 * (2e-6 * 1900 * rate - 600 * power_w)
     return total
 
 
 def random_network(game, rng):
     node = np.array([rng.permutation(4)[: game.candidates] for _ in range(3)])
-    return node, 1e-10 * rng.exponential(size=(*node.shape, game.bands))
+    return node, 1e-10 * rng.exponential(size=(3, 5, game.bands))
+
+
+def of_candidates(node, gain):
+    return gain[np.arange(len(node))[:, None], node]
 
 
 def test_the_default_game_has_60_strategies():
@@ -64,14 +72,29 @@ def test_the_default_game_has_60_strategies():
 def test_the_listing_and_the_planner_equal_enumeration(scenario, seed):
     game, rng = Game.of(scenario), np.random.default_rng(seed)
     usable = rng.random((1, game.candidates)) < 0.8
-    value = rng.normal(size=(game.power_levels, game.candidates, game.bands, 1))
+    value = rng.normal(size=(1, game.candidates, game.bands, game.power_levels + 1))
+    value[..., 0] = 0
     everything = {level.tobytes(): worth(value, level[None])[0] for level in every_strategy(game, usable[0])}
     listing = Listing(game)
     assert len(listing) == game.strategy_count(game.bands)
-    legal = listing.legal(usable)[:, 0]
+    legal = listing.legal(usable)[0]
     assert sorted(level.tobytes() for level in listing.level[legal]) == sorted(everything)
-    best = Planner(game).best(value, usable).astype(np.uint8)
+    assert listing.worth(value)[0, legal] == pytest.approx(
+        [everything[each.tobytes()] for each in listing.level[legal]]
+    )
+    assert listing.index(listing.level).tolist() == list(range(len(listing)))
+    best = Planner(game).best(value, usable)
     assert everything[best.tobytes()] == pytest.approx(max(everything.values()))
+
+
+@given(scenarios(), seeds)
+def test_the_rules_pass_the_strategies_and_nothing_else(scenario, seed):
+    game, rng = Game.of(scenario), np.random.default_rng(seed)
+    usable = rng.random(game.candidates) < 0.8
+    legal = {level.tobytes() for level in every_strategy(game, usable)}
+    tried = rng.choice([0, 0, 0, 1, 1, 2], (200, game.candidates, game.bands)).astype(np.uint8)
+    broken = Rules(game, np.tile(usable, (200, 1))).broken(tried).any(1)
+    assert broken.tolist() == [level.tobytes() not in legal for level in tried]
 
 
 @pytest.mark.parametrize("size", [2, "auto"])
@@ -93,24 +116,48 @@ def test_a_deviation_changes_the_potential_by_exactly_its_utility(scenario, seed
 
     def gap(level):
         received_w = np.zeros((4, game.bands))
-        np.add.at(received_w, node, game.power_w[level] * gain)
+        np.add.at(received_w, node, game.power_w[level] * of_candidates(node, gain))
         return potential(game, received_w, game.power_w[level].sum()) - utilities(game, node, gain, level)[0]
 
     assert gap(after) == pytest.approx(gap(before), abs=1e-6)
 
 
-@given(scenarios(), seeds)
-def test_no_ue_gains_by_leaving_the_oracle(scenario, seed):
+RADIOS = (
+    {},
+    {"link": "nr"},
+    {"link": "fixed", "fixed_bps": 1e5},
+    {"reuse": 1},
+    {"reuse": 2},
+    {"reuse": 2, "link": "nr"},
+)
+
+
+@given(scenarios(RADIOS), seeds)
+def test_no_ue_gains_by_leaving_an_oracle_that_settled(scenario, seed):
     game, rng = Game.of(scenario), np.random.default_rng(seed)
     node, gain = random_network(game, rng)
-    (level,), (utility,) = Oracle(scenario, [1]).solve(
-        node[None], gain[None], rng.random((1, 3, Sampler(game).draws + 1))
-    )
+    node[rng.random(node.shape) < 0.15] = -1
+    played = Oracle(scenario, [seed]).play(node[None], of_candidates(node, gain)[None], gain[None])
+    (level,), (utility,), ((settled,),) = played
+    assert not Rules(game, node >= 0).broken(level).any()
     assert utility == pytest.approx(utilities(game, node, gain, level))
-    for ue, other in product(range(3), Listing(game).level):
-        changed = level.copy()
-        changed[ue] = other
-        assert utilities(game, node, gain, changed)[ue] <= utility[ue] + 1e-6
+    assert settled or game.reuse or game.link.name == "nr", "a game with a potential always settles"
+    for ue in range(3) if settled else ():
+        for other in every_strategy(game, node[ue] >= 0):
+            changed = level.copy()
+            changed[ue] = other
+            assert utilities(game, node, gain, changed)[ue] <= utility[ue] + 1e-6
+
+
+def test_the_oracle_says_when_best_responses_go_round_for_ever():
+    # Each UE is drowned by the one before it, on whichever of two colours that one takes, and three cannot alternate.
+    grouping = {"candidates": 2, "group_size": 1, "power_levels": 1}
+    scenario = Scenario(grouping=grouping, channel={"reuse": 2}, network={"ues": 3, "nodes": 6})
+    node, gain = np.arange(6).reshape(3, 2), np.zeros((3, 7, 1))
+    for ue in range(3):
+        gain[ue, node[ue]] = gain[ue - 1, node[ue]] = 1e-9
+    _, _, settled = Oracle(scenario, [1]).play(node[None], of_candidates(node, gain)[None], gain[None])
+    assert not settled.any()
 
 
 def test_equilibria_of_a_stag_hunt():

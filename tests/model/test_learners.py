@@ -9,9 +9,8 @@ from edgebed import BadInput, RunFailed, Scenario, check_learner
 from edgebed.engines.inline import run_inline
 from edgebed_core.grouping.game import Game
 from edgebed_core.scenario.base import LEARNERS
-from edgebed_core.wire.messages import Feedback, Scan, Tick
-from edgebed_ue.device import Device
 from edgebed_ue.learners import make_learner
+from edgebed_ue.learners.base import Observation
 from support import EXAMPLES, GROUPING, plugin
 
 HUGE = {"grouping.candidates": 20, "grouping.group_size": 6, "grouping.power_levels": 16, "channel.bands": 4}
@@ -79,18 +78,20 @@ def test_poisson_counts_vary_with_the_seed_and_are_recorded(run):
 
 def test_what_was_learned_about_a_node_survives_its_absence():
     game = Game.of(Scenario(grouping={"learner": "fictitious", "candidates": 2, "group_size": 1}))
-    device = Device(lambda: make_learner(game, [1], [0]))
+    learner = make_learner(game, [1], [0])
 
-    def scan(*nodes):  # the second looks far stronger
-        return Scan(np.array([nodes]), np.array([[1e-10, 1e-7]]))
+    def column_chosen_after_scan(slot, *nodes):
+        learner.rescan(np.array([nodes]), np.array([[1e-10, 1e-7]]))  # the second looks far stronger
+        return learner.act(slot)[0, :, 0].argmax()
 
-    level = device.step(Tick(0, scan(4, 9), ()))
-    assert level[0, 1, 0]
+    assert column_chosen_after_scan(0, 4, 9) == 1
     for slot in range(1, 40):
-        level = device.step(Tick(slot, None, (Feedback(None, None, level, np.array([[[5e5], [1e2]]]), np.ones(1)),)))
-    assert level[0, 0, 0]
-    assert device.step(Tick(40, scan(4, 3), ()))[0, 1, 0], "a new node is taken at its signal strength"
-    assert device.step(Tick(41, scan(4, 9), ()))[0, 0, 0], "node 9 is still known to be poor"
+        quality = np.array([[[1e3], [1e-2]]])
+        learner.learn(Observation(slice(None), np.array([slot - 1]), learner.level, quality, np.ones(1)))
+        learner.act(slot)
+    assert learner.level[0, 0, 0]
+    assert column_chosen_after_scan(40, 4, 3) == 1, "a new node is taken at its signal strength"
+    assert column_chosen_after_scan(41, 4, 9) == 0, "node 9 is still known to be poor"
 
 
 def test_a_trillion_strategies_are_planned_and_never_listed(run):

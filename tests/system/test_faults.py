@@ -53,7 +53,10 @@ def test_without_the_controller_clients_train_locally_and_grouping_is_unchanged(
 def test_a_real_time_slot_has_a_fixed_length_and_does_not_wait(run):
     late = {"grouping.learner": ["random"] * 3 + [plugin("Slow")], "grouping.options.pause_s": 0.5}
     began = time.monotonic()
-    done = run(GROUPING | late | {"clock.mode": "real-time", "grouping.slot_s": 0.1, "slots": 30}, engine="processes")
+    done = run(
+        GROUPING | late | {"clock.mode": "real-time", "grouping.slot_s": 0.1, "grouping.transmit_s": 0.1, "slots": 30},
+        engine="processes",
+    )
     assert time.monotonic() - began > 3
     silent = done.slots.query("ue == 3 and energy_j == 0").slot.tolist()
     assert {5, 6, 7} <= set(silent) and len(silent) < 20

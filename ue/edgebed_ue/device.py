@@ -1,12 +1,11 @@
 """The grouping side of a UE: ticks in, transmissions out."""
 
 from collections.abc import Callable
-from math import isnan
 
 import numpy as np
 
 from edgebed_core.arrays import ALL, Array
-from edgebed_core.wire.messages import Feedback, Scan, Tick
+from edgebed_core.wire.messages import Feedback, Tick
 from edgebed_ue.learners.base import Learner, Observation
 
 
@@ -30,7 +29,7 @@ class Device:
         for feedback in tick.feedback:
             learner.learn(self._observe(feedback, tick.slot))
         if tick.scan is not None:
-            changed = learner.rescan(Scan(*(array.reshape(self._since.shape) for array in tick.scan)))
+            changed = learner.rescan(*(array.reshape(self._since.shape) for array in tick.scan))
             self._since[changed] = tick.slot
         return learner.act(tick.slot)
 
@@ -48,5 +47,5 @@ class Device:
             if stale.any():
                 quality[stale] = np.nan
                 utility[(stale & level.any(2)).any(1)] = np.nan
-        gaps = isnan(quality.item(quality.argmax()))  # a NaN, if there is one, counts as the largest
-        return Observation(rows, now - 1 if feedback.slot is None else feedback.slot, level, quality, utility, gaps)
+        slot = np.full(len(level), now - 1) if feedback.slot is None else feedback.slot
+        return Observation(rows, slot, level, quality, utility)

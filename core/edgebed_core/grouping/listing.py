@@ -1,6 +1,5 @@
 """Every strategy as a row of a table, for the learners that keep a number for each."""
 
-from collections.abc import Iterable
 from itertools import combinations, product
 
 import numpy as np
@@ -9,62 +8,60 @@ from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 
 
+def strategies_of_size(game: Game, size: int) -> Array:
+    """`level[strategy, candidate, band]` of every strategy with this many links."""
+    # The gaps between `size` cuts among the levels are a split of at most all of them.
+    splits = [np.diff((0, *cuts)) for cuts in combinations(range(1, game.power_levels + 1), size)]
+    groups = list(product(combinations(range(game.candidates), size), product(range(game.bands), repeat=size)))
+    level = np.zeros((len(groups), len(splits), game.candidates, game.bands), np.uint8)
+    for of_group, (candidates, bands) in zip(level, groups):
+        of_group[:, list(candidates), list(bands)] = splits
+    return level.reshape(-1, game.candidates, game.bands)
+
+
 class Listing:
     """The strategies of a full candidate set, and after them any smaller groups that short sets need."""
 
     def __init__(self, game: Game) -> None:
-        self._game = game
-        self._sizes: set[int] = set()
-        self.level = np.zeros((0, game.candidates, game.bands), np.uint8)
-        self._weights = np.random.default_rng(0).integers(1 << 56, size=game.candidates * game.bands)
-        self._add(game.sizes)
+        self._game, self._sizes = game, list(game.sizes)
+        # A strategy's fingerprint is its levels times these. Two strategies share one with a chance of 2^-56.
+        self._fingerprint_weights = np.random.default_rng(0).integers(2**56, size=game.candidates * game.bands)
+        self._list()
 
     def __len__(self) -> int:
         return len(self.level)
 
-    def _add(self, sizes: Iterable[int]) -> None:
+    def _list(self) -> None:
         game = self._game
-        for size in sizes:
-            self._sizes.add(size)
-            # A choice of `size` cuts among the levels is a split of at most all of them.
-            splits = [np.diff((0, *cuts)) for cuts in combinations(range(1, game.power_levels + 1), size)]
-            groups = list(product(combinations(range(game.candidates), size), product(range(game.bands), repeat=size)))
-            block = np.zeros((len(groups), len(splits), game.candidates, game.bands), np.uint8)
-            for rows, (nodes, bands) in zip(block, groups):
-                rows[:, list(nodes), list(bands)] = splits
-            self.level = np.concatenate([self.level, block.reshape(-1, game.candidates, game.bands)])
+        self.level = np.concatenate([strategies_of_size(game, size) for size in self._sizes])
+        self.uses: Array = self.level.any(axis=2)  # [strategy, candidate]
+        self.size = self.uses.sum(axis=1)
 
-        flat = self.level.reshape(len(self), -1).astype(np.intp)
-        self.uses: Array = self.level.max(2) > 0
-        self.size = self.uses.sum(1)
-        self.top_level = int(flat.max())
-        link = np.argsort(flat == 0, axis=1, kind="stable")[:, : game.sizes[-1]]
-        given = np.take_along_axis(flat, link, 1)
-        self._terms = list((np.maximum(given - 1, 0) * flat.shape[1] + link).T.copy())
-        self._real = None if given.all() else (given.T > 0)[:, :, None]
-        codes = flat @ self._weights
-        self._by_code = codes.argsort()
-        self._codes = codes[self._by_code]
+        # Where each strategy's links lie in an entity's flattened link values. Unused links pad a small group.
+        by_link = self.level.reshape(len(self), -1)
+        link = np.argsort(by_link == 0, axis=1, kind="stable")[:, : game.sizes[-1]]
+        self._terms = (link * (game.power_levels + 1) + np.take_along_axis(by_link, link, axis=1)).T.copy()
+
+        fingerprints = self._fingerprint(self.level)
+        self._by_fingerprint = fingerprints.argsort()
+        self._fingerprints = fingerprints[self._by_fingerprint]
+
+    def _fingerprint(self, level: Array) -> Array:
+        return level.reshape(-1, len(self._fingerprint_weights)) @ self._fingerprint_weights
 
     def legal(self, usable: Array) -> Array:
-        """`[strategy, entity]`: what each entity may play. Lists more strategies if a short set needs them."""
+        """`[entity, strategy]`: what each entity may play. Lists more strategies if a short set needs them."""
         fewest, most = self._game.size_range(usable)
-        if missing := set(most.tolist()) - self._sizes:
-            self._add(sorted(missing))
-        size = self.size[:, None]
-        return ~(self.uses @ ~usable.T) & (size >= fewest) & (size <= most)
+        if missing := set(most.tolist()) - set(self._sizes):
+            self._sizes += sorted(missing)
+            self._list()
+        uses_a_missing_node = ~usable @ self.uses.T
+        return ~uses_a_missing_node & (self.size >= fewest[:, None]) & (self.size <= most[:, None])
 
-    def totals(self, value: Array) -> Array:
-        """`[strategy, entity]`: the sum of `value[level - 1, candidate, band, entity]` over each strategy's links."""
-        value = value.reshape(-1, value.shape[-1])
-        parts = [value.take(term, 0) for term in self._terms]
-        if self._real is not None:  # a smaller group has fewer terms
-            parts = list(map(np.multiply, parts, self._real))
-        total = parts[0]
-        for part in parts[1:]:
-            total += part
-        return total
+    def worth(self, values: Array) -> Array:
+        """`[entity, strategy]`: the sum of `values[entity, candidate, band, level]` over each strategy's links."""
+        return values.reshape(len(values), -1).take(self._terms, axis=1).sum(axis=1)
 
     def index(self, level: Array) -> Array:
         """The row of each legal `level[entity, candidate, band]`."""
-        return self._by_code[self._codes.searchsorted(level.reshape(-1, len(self._weights)) @ self._weights)]
+        return self._by_fingerprint[self._fingerprints.searchsorted(self._fingerprint(level))]

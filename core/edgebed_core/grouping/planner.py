@@ -5,63 +5,69 @@ import numpy as np
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 
+TABLE_CELLS = 250_000  # entities are planned in pieces whose tables stay this small
+
 
 class Planner:
     """A knapsack over the candidates, whose state is (links chosen, power levels spent)."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
-        levels, largest = game.power_levels, game.sizes[-1]
-        states = [(0, 0)] + [(size, spent) for size in range(1, largest + 1) for spent in range(size, levels + 1)]
+        budget, largest = game.power_levels, game.sizes[-1]
+        states = [(0, 0)] + [(size, spent) for size in range(1, largest + 1) for spent in range(size, budget + 1)]
         index = {state: at for at, state in enumerate(states)}
-        nowhere = len(states)
-        self._size = np.array([size for size, _ in states] + [-1])[:, None]
-        # The state before a candidate was given each level; level 0 skips the candidate.
-        self._before = np.array(
-            [
-                [index.get((size - (level > 0), spent - level), nowhere) for size, spent in states] + [nowhere]
-                for level in range(levels + 1)
-            ]
-        )
+        impossible = len(states)
 
-    def best(self, value: Array, usable: Array, size: Array | None = None) -> Array:
+        # [level, state]: the state before a candidate was given that level. Level 0 skips the candidate.
+        self._before = np.full((budget + 1, len(states) + 1), impossible)
+        self._before[0] = np.arange(len(states) + 1)
+        for (size, spent), at in index.items():
+            for level in range(1, budget + 1):
+                self._before[level, at] = index.get((size - 1, spent - level), impossible)
+        self._size = np.array([size for size, _ in states] + [-1])[:, None]
+        self._piece = max(1, TABLE_CELLS // (game.candidates * self._before.size))
+
+    def best(self, values: Array, usable: Array, size: Array | None = None) -> Array:
         """The best legal `level[entity, candidate, band]`, or the best with `size[entity]` links.
 
-        `value[level - 1, candidate, band, entity]` is what each link yields, and
+        `values[entity, candidate, band, level]` is what each link yields, and
         `usable[entity, candidate]` says which candidates exist.
         """
         fewest, most = self._game.size_range(usable) if size is None else (size, size)
-        piece = max(1, 1_000_000 // (self._before.size + usable.shape[1] * len(self._size)))
-        parts = [slice(at, at + piece) for at in range(0, len(usable), piece)]
-        return np.concatenate([self._plan(value[..., at], usable[at], fewest[at], most[at]) for at in parts])
+        yields = np.where(usable[:, :, None], values.max(axis=2), -np.inf)  # on each candidate's best band
+        yields[:, :, 0] = 0
+        chosen = np.empty(usable.shape, np.uint8)
+        for start in range(0, len(values), self._piece):
+            piece = slice(start, start + self._piece)
+            chosen[piece] = self._knapsack(yields[piece], fewest[piece], most[piece])
 
-    def _plan(self, value: Array, usable: Array, fewest: Array, most: Array) -> Array:
-        levels, candidates, bands, entities = value.shape
-        option = np.zeros((candidates, levels + 1, entities))
-        option[:, 1:] = np.where(usable.T, value.max(2), -np.inf).transpose(1, 0, 2)
-        tables = [np.full((len(self._size), entities), -np.inf)]
-        tables[0][0] = 0.0
-        for each in option:
-            reached = tables[-1].take(self._before, 0)
-            reached += each[:, None]
-            tables.append(reached.max(0))
+        entity, candidate = chosen.nonzero()
+        given = chosen[entity, candidate]
+        level = np.zeros(values.shape[:3], np.uint8)
+        level[entity, candidate, values[entity, candidate, :, given].argmax(axis=1)] = given
+        return level
 
-        state = np.where((self._size >= fewest) & (self._size <= most), tables.pop(), -np.inf).argmax(0)
-        everyone = np.arange(entities)
-        chosen = np.empty((entities, candidates), np.uint8)
-        for candidate in reversed(range(candidates)):
-            before = self._before.take(state, 1)
-            chosen[:, candidate] = given = (tables[candidate][before, everyone] + option[candidate]).argmax(0)
-            state = before[given, everyone]
-        if bands == 1:
-            return chosen[:, :, None]
-        band = value[np.maximum(chosen, 1) - 1, np.arange(candidates), :, everyone[:, None]].argmax(2)
-        return chosen[:, :, None] * (band[:, :, None] == np.arange(bands))
+    def _knapsack(self, yields: Array, fewest: Array, most: Array) -> Array:
+        """The level of each `[entity, candidate]`, from `yields[entity, candidate, level]`."""
+        # The tables have the entity last: NumPy is several times faster along the one long axis.
+        yields = yields.transpose(1, 2, 0).copy()
+        everyone = np.arange(len(fewest))
+        best = np.full((len(self._size), len(everyone)), -np.inf)  # [state, entity], over the candidates so far
+        best[0] = 0
+        reached = []
+        for by_level in yields:
+            reached.append(best.take(self._before, axis=0) + by_level[:, None])  # [level, state, entity]
+            best = reached[-1].max(axis=0)
+
+        state = np.where((self._size >= fewest) & (self._size <= most), best, -np.inf).argmax(axis=0)
+        chosen = []
+        for ways in reversed(reached):
+            chosen.append(ways[:, state, everyone].argmax(axis=0))
+            state = self._before[chosen[-1], state]
+        return np.array(chosen[::-1]).T
 
 
-def worth(value: Array, level: Array) -> Array:
-    """What each entity's strategy `level[entity, candidate, band]` yields under `value`."""
-    entities, candidates, bands = level.shape
-    entity, link = np.nonzero(level.reshape(entities, -1))
-    links = value.reshape(-1, candidates * bands, entities)[level.reshape(entities, -1)[entity, link] - 1, link, entity]
-    return np.bincount(entity, links, entities)
+def worth(values: Array, level: Array) -> Array:
+    """What the strategies `level[..., candidate, band]` yield under `values[..., candidate, band, level]`."""
+    links = np.take_along_axis(values, level[..., None], axis=-1)[..., 0]
+    return np.where(level > 0, links, 0.0).sum(axis=(-2, -1))

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from edgebed_core.plugins import registered
+from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 
-LISTING_LEARNERS = ("no-regret", "queued-no-regret", "better-response", "q-learning")
-PRIVILEGED_LEARNERS = ("full-csi", "q-learning")
-LEARNERS = (*LISTING_LEARNERS, "random", "strongest", "fictitious", "courteous", "full-csi")
+LEARNERS = tuple(BUILT_IN_LEARNERS)
 POLICIES = ("dqn", "dqn-shared", "exact", "local-only", "offload-only", "random")
 BACKENDS = ("emulator", "trace", "gnuradio", "remote")
 

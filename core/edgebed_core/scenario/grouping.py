@@ -1,14 +1,12 @@
 """The grouping game."""
 
-from math import comb
+from math import comb, lcm
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from edgebed_core.scenario.base import (
     LEARNERS,
-    LISTING_LEARNERS,
-    PRIVILEGED_LEARNERS,
     Count,
     Decibels,
     Int,
@@ -21,6 +19,7 @@ from edgebed_core.scenario.base import (
     part_name,
     setting,
 )
+from edgebed_core.scenario.learners import BUILT_IN_LEARNERS, Traits, traits_of
 
 if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
@@ -34,6 +33,7 @@ class Grouping(Section):
     learner: LearnerName | Annotated[list[LearnerName], Field(min_length=1)] = setting(
         "no-regret", "a name or file.py:Class; a list is repeated over the UEs"
     )
+    defector: LearnerName | None = setting(None, "every third UE, from UE 0, runs this learner instead")
     candidates: Int = setting(5, "strongest nodes that a UE considers", ge=1, le=64)
     group_size: Count | Annotated[Literal["auto"], Word] = setting(2, 'nodes that a UE uses at once, or "auto"')
     power_levels: Int = setting(4, "steps in the power budget", ge=1, le=64)
@@ -54,11 +54,16 @@ class Grouping(Section):
     learning_offset: Positive = setting(0.01, "C nu")
     learning_exponent: Real = setting(0.9, "rho nu", gt=0, le=1)
     regret_weight: Real = setting(0.91, "alpha: weight of the newest regret", gt=0, le=1)
+    information_step_db: Real = setting(20.0, "keyed-no-regret: the step to which I is rounded", ge=0.1, le=300)
     options: dict[str, Any] = setting({}, "handed to a plug-in learner")
 
     @property
     def learners(self) -> list[str]:
-        return [self.learner] if isinstance(self.learner, str) else self.learner
+        """The learner of each UE, as a list that repeats."""
+        own = [self.learner] if isinstance(self.learner, str) else self.learner
+        if self.defector is None:
+            return own
+        return [self.defector if ue % 3 == 0 else own[ue % len(own)] for ue in range(lcm(3, len(own)))]
 
     @property
     def sizes(self) -> range:
@@ -84,17 +89,24 @@ class Grouping(Section):
     def check(self, scenario: "Scenario") -> None:
         if not self.enabled:
             return
-        names = set(self.learners)
-        if len(names) > 1 and names & set(PRIVILEGED_LEARNERS):
-            raise ValueError(f"{' and '.join(PRIVILEGED_LEARNERS)} decide for all UEs and cannot be mixed with others")
-        count = self.strategy_count(scenario.channel.bands)
-        limit = min(MAX_LISTED, 200 * MAX_LISTED // scenario.network.ues)
-        for name in sorted(names & set(LISTING_LEARNERS)):
-            if count > limit:
-                raise ValueError(
-                    f"{name} lists every strategy, and there are {count:,} (the limit is {limit:,}); "
-                    "fictitious, courteous, random, strongest and full-csi do not list them"
-                )
+        for name in dict.fromkeys(self.learners):
+            if reason := self.why_unfit(traits_of(name), scenario):
+                raise ValueError(f"{name} {reason}")
         values = scenario.network.ues * self.candidates * scenario.channel.bands * self.power_levels
         if values > 4_000_000:
             raise ValueError(f"ues x candidates x bands x power_levels is {values:,}; the limit is 4,000,000")
+
+    def why_unfit(self, traits: Traits, scenario: "Scenario") -> str | None:
+        """Why a learner with these traits cannot run in the scenario, to follow its name."""
+        if traits.privileged and len(set(self.learners)) > 1:
+            return "decides for all UEs, and cannot be mixed with other learners"
+        count = self.strategy_count(scenario.channel.bands)
+        limit = min(MAX_LISTED, 200 * MAX_LISTED // scenario.network.ues)
+        if traits.lists_strategies and count > limit:
+            others = ", ".join(name for name, each in BUILT_IN_LEARNERS.items() if not each.traits.lists_strategies)
+            return f"lists every strategy, and there are {count:,} (the limit is {limit:,}); {others} do not list them"
+        if traits.needs_pilots and not scenario.feedback.pilots:
+            return "needs pilots on the links that it does not use, and feedback.pilots is false"
+        if traits.needs_common_beat and self.awake < 1:
+            return f"needs every UE to be free to move in every slot, and grouping.awake is {self.awake:g}"
+        return None

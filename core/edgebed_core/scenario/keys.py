@@ -25,6 +25,7 @@ DATA_KEYS = (
 )
 PLUGIN_KEYS = {  # with the group of each one's entry points
     "grouping.learner": "learners",
+    "grouping.defector": "learners",
     "offloading.policy": "policies",
     "channel.backend": "radios",
     "federated.model": "models",

@@ -10,8 +10,6 @@ from pydantic import Field, ValidationError, model_validator
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario import text
 from edgebed_core.scenario.base import (
-    LISTING_LEARNERS,
-    PRIVILEGED_LEARNERS,
     Int,
     Section,
     nearest,
@@ -22,6 +20,7 @@ from edgebed_core.scenario.channel import Channel
 from edgebed_core.scenario.feedback import Feedback
 from edgebed_core.scenario.grouping import Grouping
 from edgebed_core.scenario.keys import assign, explain, map_files
+from edgebed_core.scenario.learners import traits_of
 from edgebed_core.scenario.network import Network
 from edgebed_core.scenario.offloading import Federated, Offloading
 from edgebed_core.scenario.running import Clock, Fault, Record
@@ -68,7 +67,7 @@ class Scenario(Section):
             assign(tables, key, value, once=True)
         for key, value in (case or {}).items():
             assign(tables, key, value)
-        map_files(tables, lambda _, path: absolute(path, folder))
+        map_files(tables, lambda _, path: absolute(path, folder), folder)
         for key, value in (overrides or {}).items():
             assign(tables, key, value)
         map_files(tables, lambda _, path: absolute(path, Path.cwd()))
@@ -95,11 +94,11 @@ class Scenario(Section):
 
     @property
     def privileged(self) -> bool:
-        return self.grouping.enabled and self.grouping.learners[0] in PRIVILEGED_LEARNERS
+        return self.grouping.enabled and traits_of(self.grouping.learners[0]).privileged
 
     @property
     def lists_strategies(self) -> bool:
-        return any(name in LISTING_LEARNERS for name in self.grouping.learners)
+        return any(traits_of(name).lists_strategies for name in self.grouping.learners)
 
     @property
     def macro(self) -> str:

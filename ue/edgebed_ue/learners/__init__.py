@@ -1,24 +1,20 @@
-"""The learners that choose a UE's group, by name."""
+"""The learners that choose a UE's group. `edgebed_core.scenario.learners` names the built-in ones."""
 
+import pkgutil
 from collections.abc import Sequence
 
 from edgebed_core.grouping.game import Game
+from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 from edgebed_ue.learners.base import Learner
-from edgebed_ue.learners.baselines import Random, Strongest
-from edgebed_ue.learners.fictitious import Courteous, Fictitious
-from edgebed_ue.learners.no_regret import BetterResponse, NoRegret, QueuedNoRegret
-from edgebed_ue.learners.plugin import PluginLearner
 
-BUILT_IN: dict[str, type[Learner]] = {
-    "no-regret": NoRegret,
-    "queued-no-regret": QueuedNoRegret,
-    "better-response": BetterResponse,
-    "random": Random,
-    "strongest": Strongest,
-    "fictitious": Fictitious,
-    "courteous": Courteous,
-}
+# The privileged ones are no UE's to run.
+BUILT_IN = {name: each.home for name, each in BUILT_IN_LEARNERS.items() if not each.traits.privileged}
 
 
 def make_learner(game: Game, seeds: Sequence[int], ues: Sequence[int]) -> Learner:
-    return BUILT_IN.get(game.learner, PluginLearner)(game, seeds, ues)
+    """The learner `game.learner`, for entities with these seeds, which are these UEs."""
+    if game.learner in BUILT_IN:
+        return pkgutil.resolve_name(BUILT_IN[game.learner])(game, seeds, ues)
+    from edgebed_ue.learners.plugin import plugin_learner
+
+    return plugin_learner(game, seeds, ues)

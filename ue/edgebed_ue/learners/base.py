@@ -6,58 +6,71 @@ from typing import NamedTuple
 import numpy as np
 
 from edgebed_core.arrays import Array, Rows
-from edgebed_core.grouping.game import Game
-from edgebed_core.streams import stream
-from edgebed_core.wire.messages import Scan
+from edgebed_core.grouping.game import Game, Rules
+from edgebed_core.streams import Draws, stream
 
 
 class Observation(NamedTuple):
     """One feedback for each entity in `rows`."""
 
-    rows: Rows
-    slot: Array | int  # an int: the slot just ended
-    level: Array  # [row, candidate, band]
-    quality: Array  # [row, candidate, band]: the paper's I
-    utility: Array
-    gaps: bool  # some quality or utility is NaN, meaning unknown
+    rows: Rows  # an index into the entities: `slice(None)` or an array, with no entity twice
+    slot: Array  # [row]: the slot that it is about
+    level: Array  # [row, candidate, band]: what was played in that slot
+    quality: Array  # [row, candidate, band]: SINR for each watt; NaN if unmeasured, 0 if the node was silent
+    utility: Array  # [row]: NaN if unknown
 
 
 class Learner:
-    """Decides for a batch of entities, each a UE in a run, of which none can affect another.
+    """Decides for a batch of entities, each a UE in a run, of which none may affect another.
 
-    State arrays have the entity on their last axis, where NumPy's loops are longest.
+    A subclass writes `choose`, and usually `learn`. In each slot, `learn` is called for any feedback,
+    then `rescan` in the first slot and if any candidates have changed, and then `act`.
     """
 
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         self.game, self.ues = game, ues
-        self.streams = [stream(seed) for seed in seeds]
+        self.streams = [stream(seed) for seed in seeds]  # a random generator for each entity
         self.entities = np.arange(len(seeds))
-        self.node = np.full((len(seeds), game.candidates), -1)
+        self.node = np.full((len(seeds), game.candidates), -1)  # -1 where there is no candidate
         self.mean_gain = np.zeros(self.node.shape)
         self.usable = self.node >= 0
-        self.level = np.zeros((*self.node.shape, game.bands), np.uint8)
-        self._remembered: dict[tuple[int, int], list[Array]] = {}
-
-    def rescan(self, scan: Scan) -> Array:
-        """Take new candidates, and return which `[entity, candidate]` changed. A node that stays keeps its column."""
-        changed = scan.node != self.node
-        if state := self.link_state():
-            for entity, column in zip(*np.nonzero(changed & self.usable)):
-                self._remembered[entity, self.node[entity, column]] = [a[..., column, :, entity].copy() for a in state]
-            for entity, column in zip(*np.nonzero(changed)):
-                known = self._remembered.pop((entity, scan.node[entity, column]), None)
-                for at, array in enumerate(state):
-                    array[..., column, :, entity] = known[at] if known else 0
-        self.node, self.mean_gain, self.usable = scan.node, scan.mean_gain, scan.node >= 0
-        return changed
-
-    def link_state(self) -> list[Array]:
-        """Arrays `[..., candidate, band, entity]` that are put aside when a node leaves and restored on its return."""
-        return []
+        self.level = np.zeros((*self.node.shape, game.bands), np.uint8)  # the latest action
+        self.adrift = np.zeros(len(seeds), bool)  # a scan has just ruled out that action
+        self._wakings = Draws([stream(seed, "awake") for seed in seeds], ())
+        self._put_aside: dict[tuple[int, int], list[Array]] = {}
 
     def learn(self, seen: Observation) -> None:
         """Take in feedback, which may be late, out of order or never come."""
 
+    def choose(self, slot: int, awake: Array) -> Array:
+        """A new array of the power level on each `[entity, candidate, band]`. Only the `awake` entities' count."""
+        return self.level
+
+    def link_state(self) -> list[Array]:
+        """Arrays `[entity, candidate, ...]` that are put aside when a node leaves, and restored on its return."""
+        return []
+
+    def rescan(self, node: Array, mean_gain: Array) -> Array:
+        """Take new candidates, and return which `[entity, candidate]` changed. A node that stays keeps its column."""
+        changed = node != self.node
+        state = self.link_state()
+        for entity, column in np.argwhere(changed & self.usable).tolist():
+            self._put_aside[entity, self.node[entity, column]] = [array[entity, column].copy() for array in state]
+        for array in state:
+            array[changed] = 0
+        for entity, column in np.argwhere(changed).tolist():
+            for array, known in zip(state, self._put_aside.pop((entity, node[entity, column]), ())):
+                array[entity, column] = known
+
+        self.node, self.mean_gain, self.usable = node, mean_gain, node >= 0
+        self.rules = Rules(self.game, self.usable)
+        lost_a_node = (changed & self.level.any(axis=2)).any(axis=1)
+        self.adrift = self.adrift | lost_a_node | self.rules.broken(self.level).any(axis=1)
+        return changed
+
     def act(self, slot: int) -> Array:
-        """The power level on each `[entity, candidate, band]`. The array must not be changed afterwards."""
+        """This slot's action. An entity that sleeps repeats its last, unless that has been ruled out."""
+        awake = self.adrift | (self._wakings.next() < self.game.awake)
+        self.level = np.where(awake[:, None, None], self.choose(slot, awake), self.level)
+        self.adrift = np.zeros(len(awake), bool)
         return self.level

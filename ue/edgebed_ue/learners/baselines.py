@@ -8,7 +8,6 @@ from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.sampler import Sampler
 from edgebed_core.streams import Draws
-from edgebed_core.wire.messages import Scan
 from edgebed_ue.learners.base import Learner
 
 
@@ -20,7 +19,7 @@ class Random(Learner):
         self._sampler = Sampler(game)
         self._draws = Draws(self.streams, (self._sampler.draws,))
 
-    def act(self, slot: int) -> Array:
+    def choose(self, slot: int, awake: Array) -> Array:
         return self._sampler.strategies(self._draws.next(), self.usable)
 
 
@@ -30,12 +29,18 @@ class Strongest(Learner):
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
         self._band = np.array([each.integers(game.bands, size=game.candidates) for each in self.streams])
+        self._strongest = self.level
 
-    def rescan(self, scan: Scan) -> Array:
-        changed = super().rescan(scan)
-        size = self.game.size_range(self.usable)[1][:, None]
-        rank = np.where(self.usable, -self.mean_gain, 1).argsort(1, kind="stable").argsort(1)
-        each, spare = np.divmod(self.game.power_levels, np.maximum(size, 1))
-        given = (each + (rank < spare)) * (rank < size)
-        self.level = (given[:, :, None] * (self._band[:, :, None] == np.arange(self.game.bands))).astype(np.uint8)
+    def rescan(self, node: Array, mean_gain: Array) -> Array:
+        changed = super().rescan(node, mean_gain)
+        _, size = self.game.size_range(self.usable)
+        strongest_first = np.where(self.usable, -mean_gain, np.inf).argsort(axis=1, kind="stable")
+        rank = strongest_first.argsort(axis=1)
+        entity, candidate = np.nonzero(rank < size[:, None])
+        even, spare = np.divmod(self.game.power_levels, size[entity])
+        self._strongest = np.zeros_like(self.level)
+        self._strongest[entity, candidate, self._band[entity, candidate]] = even + (rank[entity, candidate] < spare)
         return changed
+
+    def choose(self, slot: int, awake: Array) -> Array:
+        return self._strongest

@@ -1,18 +1,19 @@
-"""Run a user's plain one-UE learner as a batched one."""
+"""Run a user's learner: a plain class for one UE, or a subclass of `Learner` for a batch."""
 
 import copy
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Any
 
 import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.errors import RunFailed, describe
-from edgebed_core.grouping.game import Game, Rules
+from edgebed_core.generators import OwnGenerators, callers_generators_kept
+from edgebed_core.grouping.game import Game
 from edgebed_core.plugins import load_plugin
-from edgebed_core.wire.messages import Scan
 from edgebed_ue.learners.base import Learner, Observation
 
 Link = tuple[int, int]  # (node, band)
@@ -28,54 +29,82 @@ class LinkFeedback:
     utility: float | None
 
 
+def plugin_learner(game: Game, seeds: Sequence[int], ues: Sequence[int]) -> Learner:
+    kind = load_plugin(game.learner, "learners")
+    if isinstance(kind, type) and issubclass(kind, Learner):
+        return BatchedPlugin(kind, game, seeds, ues)
+    return PluginLearner(kind, game, seeds, ues)
+
+
+def illegal(ue: int, slot: int, action: Any, problem: str) -> RunFailed:
+    return RunFailed(f"ue-{ue}, slot {slot}: illegal action {repr(action)[:200]}: {problem}")
+
+
 class PluginLearner(Learner):
-    def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
+    """One instance of the user's class for each entity. In each slot it has one turn, to learn and then act."""
+
+    def __init__(self, kind: Any, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
         self._slot = 0
-        kind = load_plugin(game.learner, "learners")
-        self._own = [self._call(at, kind, copy.deepcopy(game), rng) for at, rng in enumerate(self.streams)]
+        self._generators = [OwnGenerators(seed) for seed in seeds]
+        self._unread: list[list[LinkFeedback]] = [[] for _ in seeds]
+        self._links: list[list[Link]] = [[] for _ in seeds]  # of each [candidate, band], flattened
+        self._candidates: list[dict[int, float]] = [{} for _ in seeds]
+        with callers_generators_kept():
+            self.plugins = [self.call(at, kind, copy.deepcopy(game), rng) for at, rng in enumerate(self.streams)]
 
-    def _call(self, entity: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, entity: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run the user's code for one entity. Use within `callers_generators_kept`."""
         try:
-            return function(*arguments)
+            with self._generators[entity]:
+                return function(*arguments)
         except (Exception, SystemExit) as error:
             raise RunFailed(f"ue-{self.ues[entity]}, slot {self._slot}: {describe(error)}") from error
 
-    def rescan(self, scan: Scan) -> Array:
-        self._rules = Rules(self.game, scan.node >= 0)
-        return super().rescan(scan)
+    def rescan(self, node: Array, mean_gain: Array) -> Array:
+        for entity, (nodes, gains) in enumerate(zip(node.tolist(), mean_gain.tolist())):
+            self._links[entity] = [(each, band) for each in nodes for band in range(self.game.bands)]
+            strongest_first = sorted(zip(nodes, gains), key=operator.itemgetter(1), reverse=True)
+            self._candidates[entity] = {each: gain for each, gain in strongest_first if each >= 0}
+        return super().rescan(node, mean_gain)
 
     def learn(self, seen: Observation) -> None:
         entities = self.entities[seen.rows].tolist()
-        slots = np.broadcast_to(seen.slot, len(entities)).tolist()
+        shape = (len(entities), self.game.candidates * self.game.bands)
+        levels, qualities = seen.level.reshape(shape).tolist(), seen.quality.reshape(shape).tolist()
         for entity, slot, level, quality, utility in zip(
-            entities, slots, seen.level.tolist(), seen.quality.tolist(), seen.utility.tolist()
+            entities, seen.slot.tolist(), levels, qualities, seen.utility.tolist()
         ):
             action, measured = {}, {}
-            for node, levels, qualities in zip(self.node[entity].tolist(), level, quality):
-                for band, (given, value) in enumerate(zip(levels, qualities) if node >= 0 else ()):
-                    if given:
-                        action[node, band] = given
-                    if value == value:
-                        measured[node, band] = value
+            for link, given, value in zip(self._links[entity], level, quality):
+                if link[0] < 0:
+                    continue
+                if given:
+                    action[link] = given
+                if not isnan(value):
+                    measured[link] = value
             if measured:
-                feedback = LinkFeedback(slot, action, measured, utility if utility == utility else None)
-                self._call(entity, lambda own, feedback: own.learn(feedback), self._own[entity], feedback)
+                self._unread[entity].append(LinkFeedback(slot, action, measured, None if isnan(utility) else utility))
 
-    def act(self, slot: int) -> Array:
+    def choose(self, slot: int, awake: Array) -> Array:
         self._slot = slot
-        level, actions = np.zeros(self.level.shape, np.intp), {}
-        for entity, (nodes, gains) in enumerate(zip(self.node.tolist(), self.mean_gain.tolist())):
-            candidates = {node: gain for node, gain in sorted(zip(nodes, gains), key=lambda x: -x[1]) if node >= 0}
-            if candidates:
-                actions[entity] = self._call(
-                    entity, lambda own, *given: own.act(*given), self._own[entity], slot, candidates
-                )
-                if problem := self._fill(level[entity], nodes, actions[entity]):
-                    raise self._illegal(entity, actions[entity], problem)
-        for rule, entity in np.argwhere(self._rules.broken(level)).tolist():
-            raise self._illegal(entity, actions[entity], self._rules.names[rule])
-        return level.astype(np.uint8)
+        level, actions = np.zeros(self.level.shape, np.uint8), {}
+        with callers_generators_kept():
+            for entity, is_awake in enumerate(awake.tolist()):
+                acts = is_awake and bool(self._candidates[entity])
+                actions[entity] = self.call(entity, self._turn, entity, acts)
+                if acts and (problem := self._fill(level[entity], self.node[entity].tolist(), actions[entity])):
+                    raise illegal(self.ues[entity], slot, actions[entity], problem)
+        for entity, rule in np.argwhere(self.rules.broken(level) & awake[:, None]).tolist():
+            raise illegal(self.ues[entity], slot, actions[entity], self.rules.names[rule])
+        return level
+
+    def _turn(self, entity: int, acts: bool) -> Any:
+        plugin, unread = self.plugins[entity], self._unread[entity]
+        for feedback in unread:
+            plugin.learn(feedback)
+        unread.clear()
+        return plugin.act(self._slot, self._candidates[entity].copy()) if acts else None
 
     def _fill(self, level: Array, nodes: list[int], action: Any) -> str | None:
         """Write the action into `level[candidate, band]`, or say why it cannot be written."""
@@ -93,5 +122,47 @@ class PluginLearner(Learner):
             return "act must return {node: level} or {(node, band): level}, in whole numbers"
         return None
 
-    def _illegal(self, entity: int, action: Any, problem: str) -> RunFailed:
-        return RunFailed(f"ue-{self.ues[entity]}, slot {self._slot}: illegal action {repr(action)[:200]}: {problem}")
+
+class BatchedPlugin(Learner):
+    """A user's subclass of `Learner`, with its errors named and its actions checked.
+
+    It gets copies, so that it cannot change what the run records.
+    """
+
+    def __init__(self, kind: type[Learner], game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
+        super().__init__(game, seeds, ues)
+        self._slot = 0
+        self._generators = OwnGenerators(seeds[0])
+        self.plugin: Learner = self.call(kind, copy.deepcopy(game), seeds, ues)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            with callers_generators_kept(), self._generators:
+                return function(*arguments)
+        except (Exception, SystemExit) as error:
+            raise RunFailed(f"the batch of ue-{self.ues[0]}, slot {self._slot}: {describe(error)}") from error
+
+    def rescan(self, node: Array, mean_gain: Array) -> Array:
+        self.call(self.plugin.rescan, node.copy(), mean_gain.copy())
+        return super().rescan(node, mean_gain)
+
+    def learn(self, seen: Observation) -> None:
+        self.call(self.plugin.learn, copy.deepcopy(seen))
+
+    def act(self, slot: int) -> Array:
+        self._slot = slot
+        level = self.call(self._checked_action)
+        out_of_range = ((level < 0) | (level > self.game.power_levels)).any(axis=(1, 2))
+        for entity in np.flatnonzero(out_of_range):
+            problem = f"a power level must be from 0 to {self.game.power_levels}"
+            raise illegal(self.ues[entity], slot, level[entity].tolist(), problem)
+        for entity, rule in np.argwhere(self.rules.broken(level)).tolist():
+            raise illegal(self.ues[entity], slot, level[entity].tolist(), self.rules.names[rule])
+        self.level = level.astype(np.uint8)
+        return self.level
+
+    def _checked_action(self) -> Array:
+        level = np.asarray(self.plugin.act(self._slot))
+        if level.shape != self.level.shape or not np.issubdtype(level.dtype, np.integer):
+            raise TypeError(f"choose must return whole numbers as [entity, candidate, band], here {self.level.shape}")
+        return level

@@ -1,0 +1,202 @@
+"""The full-CSI oracle (Algorithm 1): UEs take turns to best-respond, from a random start, until none can gain.
+
+A game is one slot of one run. Games are independent, so thousands are solved side by side.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgebed_channel.interference import link_quality, receivers, reuse_interference_w
+from edgebed_core.arrays import Array
+from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.listing import Listing
+from edgebed_core.grouping.planner import Planner, worth
+from edgebed_core.grouping.sampler import Sampler
+from edgebed_core.scenario import Scenario
+from edgebed_core.streams import stream
+
+SIDE_BY_SIDE = 4096  # games
+SWEEPS = 200  # with Shannon rates on private bands the game has a potential, and settles long before this
+SWEEPS_WITHOUT_POTENTIAL = 12  # best responses can then go round for ever
+MAX_TRIED = 5000  # strategies, under frequency reuse
+
+
+def why_none(scenario: Scenario) -> str | None:
+    """Why there can be no oracle for this game, or None if there can."""
+    count = scenario.grouping.strategy_count(scenario.channel.bands)
+    if scenario.channel.reuse and count > MAX_TRIED:
+        return f"under channel.reuse the oracle tries all {count:,} strategies, and the limit is {MAX_TRIED:,}"
+    return None
+
+
+class PrivateBands:
+    """Games in which only UEs on the same band of the same node interfere. Arrays are `[turn, game, ...]`."""
+
+    def __init__(self, game: Game, nodes: int, node: Array, gain: Array, level: Array) -> None:
+        self.game, self.gain, self.level, self.usable = game, gain, level, node >= 0
+        self.games = np.arange(node.shape[1])
+        self.receiver = receivers(node, self.games, nodes, game.bands)
+        self.contested = self.receiver  # what a link shares with those that it disturbs
+        self.total_w = np.bincount(self.receiver.ravel(), (game.power_w[level] * gain).ravel())
+        self._planner = Planner(game)
+
+    def others_w(self, turn: int, games: Array) -> Array:
+        """What the other UEs put on the receiver of each `[game, candidate, band]`."""
+        own_w = self.game.power_w.take(self.level[turn, games]) * self.gain[turn, games]
+        return np.maximum(self.total_w.take(self.receiver[turn, games]) - own_w, 0.0)
+
+    def best_response(self, turn: int, games: Array) -> tuple[Array, Array]:
+        """The best strategy in each game, and whether it beats the UE's present one."""
+        values = self.game.link_values(self.gain[turn, games] / (self.others_w(turn, games) + self.game.noise_w))
+        best = self._planner.best(values, self.usable[turn, games])
+        return best, worth(values, best) > worth(values, self.level[turn, games])
+
+    def move(self, turn: int, games: Array, level: Array) -> None:
+        own_w = self.game.power_w.take(level) * self.gain[turn, games]
+        self.total_w[self.receiver[turn, games]] = self.others_w(turn, games) + own_w
+        self.level[turn, games] = level
+
+
+class ReusedBands(PrivateBands):
+    """Games in which all that is sent on a colour interferes.
+
+    A UE's own links then disturb each other, so its utility is no sum over links, and it tries every strategy.
+    """
+
+    def __init__(self, game: Game, nodes: int, node: Array, gain: Array, level: Array, cross_gain: Array) -> None:
+        super().__init__(game, nodes, node, gain, level)
+        assert game.reuse
+        self.node, self.cross_gain, self.colour = node, cross_gain, node % game.reuse
+        self.contested = receivers(self.colour, self.games, max(nodes, game.reuse), game.bands)
+        self._colour_of_node = np.arange(cross_gain.shape[2]) % game.reuse
+        self._listing = Listing(game)
+        self._legal = self._listing.legal(self.usable.reshape(-1, game.candidates)).reshape(*node.shape[:2], -1)
+        # [link, strategy]: the candidate, band and power of each link. Unused links pad a small group.
+        by_link = self._listing.level.reshape(len(self._listing), -1)
+        self._link = np.argsort(by_link == 0, axis=1, kind="stable")[:, : game.sizes[-1]].T
+        self._candidate, self._band = np.divmod(self._link, game.bands)
+        self._power_w = game.power_w[np.take_along_axis(by_link.T, self._link, axis=0)]
+        self.leaked_w = sum(self._leak_w(turn, self.games) for turn in range(len(node)))  # [game, node, band]
+
+    def _leak_w(self, turn: int, games: Array) -> Array:
+        """What one UE's links put on each `[game, node, band]` that they are not meant for."""
+        level, node = self.level[turn, games], self.node[turn, games]
+        row, candidate, band = level.nonzero()
+        target, power_w = node[row, candidate, None], self.game.power_w[level[row, candidate, band], None]
+        disturbed = (self._colour_of_node == self._colour_of_node[target]) & (
+            np.arange(len(self._colour_of_node)) != target
+        )
+        sent_w = np.zeros((len(games), *self.cross_gain.shape[2:]))
+        np.add.at(sent_w, (row, slice(None), band), np.where(disturbed, power_w, 0.0))
+        return sent_w * self.cross_gain[turn, games]
+
+    def best_response(self, turn: int, games: Array) -> tuple[Array, Array]:
+        rows, node = np.arange(len(games)), self.node[turn, games]
+        own_leak = self.cross_gain[turn, games[:, None], node]  # for each watt sent to another node of the colour
+        colour, power_w = self.colour[turn, games], self.game.power_w[self.level[turn, games]]
+        same_colour = (colour[:, :, None] == colour[:, None, :]) & ~np.eye(node.shape[1], dtype=bool)
+        own_leak_w = own_leak * (same_colour[..., None] * power_w[:, None]).sum(axis=2)
+        leaked_w = np.maximum(self.leaked_w[games[:, None], node] - own_leak_w, 0.0)
+        floor_w = self.others_w(turn, games) + leaked_w + self.game.noise_w
+
+        utility = np.zeros((len(games), len(self._listing)))
+        for candidate, band, sent_w in zip(self._candidate, self._band, self._power_w):
+            sibling_w = sum(
+                same_colour[:, candidate, other] * np.where(other_band == band, other_w, 0.0)
+                for other, other_band, other_w in zip(self._candidate, self._band, self._power_w)
+            )
+            disturbance_w = floor_w[:, candidate, band] + sibling_w * own_leak[:, candidate, band]
+            utility += self.game.link_utility(self.gain[turn, games][:, candidate, band] / disturbance_w, sent_w)
+        best = np.where(self._legal[turn, games], utility, -np.inf).argmax(axis=1)
+        present = self._listing.index(self.level[turn, games])
+        return self._listing.level[best], utility[rows, best] > utility[rows, present]
+
+    def move(self, turn: int, games: Array, level: Array) -> None:
+        before_w = self._leak_w(turn, games)
+        super().move(turn, games, level)
+        self.leaked_w[games] += self._leak_w(turn, games) - before_w
+
+
+def settle(bands: PrivateBands, sweeps: int) -> Array:
+    """Let the UEs best-respond in turn. Returns the games in which none has anything left to respond to."""
+    turns, games = bands.level.shape[:2]
+    # A UE is asked again only if something that it contests has changed since its last turn.
+    contested = np.ascontiguousarray(bands.contested.reshape(turns, games, -1).swapaxes(1, 2))  # [turn, link, game]
+    changed_at, asked_at = np.ones(contested.max() + 1, np.int32), np.zeros((turns, games), np.int32)
+    last_move = 1
+    for clock, turn in enumerate(list(range(turns)) * sweeps, start=2):
+        if clock - last_move > turns:
+            break
+        asked = np.flatnonzero(changed_at.take(contested[turn]).max(axis=0) > asked_at[turn])
+        if not len(asked):
+            continue
+        asked_at[turn, asked] = clock
+        best, gains = bands.best_response(turn, asked)
+        if gains.any():
+            movers, best = asked[gains], best[gains]
+            changed_at[bands.contested[turn, movers][best != bands.level[turn, movers]]] = last_move = clock
+            bands.move(turn, movers, best)
+    return (changed_at[contested].max(axis=1) <= asked_at).all(axis=0)
+
+
+class Oracle:
+    def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
+        self._game = game = Game.of(scenario)
+        self._ues, self._nodes = scenario.network.ues, scenario.network.nodes
+        self._sampler = Sampler(game)
+        self._streams = [stream(seed, "oracle") for seed in seeds]
+        has_potential = game.link.name == "shannon" and not game.reuse
+        self._sweeps = SWEEPS if has_potential else SWEEPS_WITHOUT_POTENTIAL
+        cells = self._ues * game.strategy_count(game.bands) if game.reuse else 1
+        self._side_by_side = int(np.clip(8_000_000 // cells, 1, SIDE_BY_SIDE))
+
+    def play(self, node: Array, gain: Array, cross_gain: Array | None = None) -> tuple[Array, Array, Array]:
+        """The next slots' `level[slot, entity, candidate, band]`, `utility[slot, entity]` and `settled[slot, run]`.
+
+        `node[slot, entity, candidate]` is -1 where a UE is away. `gain` is `[slot, entity, candidate, band]`, and
+        `cross_gain[slot, entity, node, band]` is needed under frequency reuse.
+        """
+        slots, runs, ues = len(node), len(self._streams), self._ues
+
+        def as_games(array: Array) -> Array:  # [slot, entity, ...] to [run * slot, ue, ...]
+            by_run = np.moveaxis(array.reshape(slots, ues, runs, *array.shape[2:]), 2, 0)
+            return by_run.reshape(runs * slots, ues, *array.shape[2:])
+
+        def as_entities(array: Array) -> Array:
+            by_slot = np.moveaxis(array.reshape(runs, slots, *array.shape[1:]), 0, 2)
+            return by_slot.reshape(slots, ues * runs, *array.shape[2:])
+
+        draws = np.concatenate([each.random((slots, ues, self._sampler.draws + 1)) for each in self._streams])
+        given = [draws, as_games(node), as_games(gain)]
+        if self._game.reuse:
+            assert cross_gain is not None
+            given.append(as_games(cross_gain))
+        pieces = [slice(start, start + self._side_by_side) for start in range(0, runs * slots, self._side_by_side)]
+        solved = [self._solve(*(array[piece] for array in given)) for piece in pieces]
+        level, utility, settled = map(np.concatenate, zip(*solved))
+        return as_entities(level), as_entities(utility), settled.reshape(runs, slots).T
+
+    def _solve(self, draws: Array, node: Array, gain: Array, cross_gain: Array | None = None) -> tuple[Array, ...]:
+        """The levels and utilities that each `[game, ue]` reaches, and whether each game settled."""
+        game, games = self._game, np.arange(len(node))
+        gain = np.where(node[..., None] >= 0, gain, 0.0)
+        start = self._sampler.strategies(
+            draws[..., :-1].reshape(-1, self._sampler.draws), (node >= 0).reshape(-1, game.candidates)
+        )
+        level = start.reshape(gain.shape)
+
+        in_turn = games, draws[..., -1].argsort(axis=1).T  # indexes [game, ue] as [turn, game], in a random order
+        if cross_gain is None:
+            bands = PrivateBands(game, self._nodes, node[in_turn], gain[in_turn], level[in_turn])
+        else:
+            cross_gain = np.nan_to_num(cross_gain)  # unknown for a UE that is away, and so sends nothing
+            bands = ReusedBands(game, self._nodes, node[in_turn], gain[in_turn], level[in_turn], cross_gain[in_turn])
+        settled = settle(bands, self._sweeps)
+        level[in_turn] = bands.level
+
+        power_w, floor_w = game.power_w.take(level), game.noise_w
+        if game.reuse and cross_gain is not None:
+            floor_w += reuse_interference_w(node, power_w, cross_gain, game.reuse)
+        quality = link_quality(gain, power_w, receivers(node, games[:, None], self._nodes, game.bands), floor_w)
+        return level, game.link_utility(quality, power_w).sum(axis=(2, 3)), settled
