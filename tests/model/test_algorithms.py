@@ -15,6 +15,7 @@ from edgebed_ue.learners import make_learner
 from edgebed_ue.learners.base import Observation
 
 SEEDS = [11, 12, 13]
+ALPHA = 0.3  # at the default, the regret of a long-played strategy soon falls below the rounding errors
 
 
 def utility(strategy, quality):
@@ -66,7 +67,7 @@ class Algorithm3(Algorithm2):
         super().learn(strategy, quality)
         earned = utility(self.strategies[strategy], quality)
         for s, other in enumerate(self.strategies):
-            self.regret[s] = (1 - 0.91) * self.regret[s] + 0.91 * (utility(other, quality) - earned)  # Eq. 22
+            self.regret[s] = (1 - ALPHA) * self.regret[s] + ALPHA * (utility(other, quality) - earned)  # Eq. 22
 
 
 class KeyedAlgorithm3(Algorithm3):
@@ -100,7 +101,7 @@ LITERAL = {
 
 def first_difference(name, literal_kind, longest_delay):
     """The first slot in which the two choose differently, given the same fading and delays; or None."""
-    game = Game.of(Scenario(grouping={"learner": name, "candidates": 3, "power_levels": 3}))
+    game = Game.of(Scenario(grouping={"learner": name, "candidates": 3, "power_levels": 3, "regret_weight": ALPHA}))
     strategies, rng = Listing(game).level, np.random.default_rng(0)
     learner, literal = make_learner(game, SEEDS, [0, 1, 2]), [literal_kind(strategies, seed) for seed in SEEDS]
     learner.rescan(np.tile([4, 5, 6], (3, 1)), np.ones((3, 3)))
