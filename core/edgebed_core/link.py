@@ -56,10 +56,13 @@ class LinkModel(Section):
         """Whether what others send lowers a link's SINR."""
         return self.name != "fixed"
 
-    def rate_bps(self, sinr: Array | float) -> Array:
-        """NaN where the SINR is."""
+    def efficiency(self, sinr: Array | float) -> Array:
+        """Bit/s/Hz; NaN where the SINR is."""
         if self.name == "shannon":
-            return self.bandwidth_hz * shannon(sinr)
+            return shannon(sinr)
         if self.name == "nr":
-            return self.bandwidth_hz * nr(sinr, self.margin_db)
-        return self.fixed_bps * np.sign(sinr)
+            return nr(sinr, self.margin_db)
+        return self.fixed_bps / self.bandwidth_hz * np.sign(sinr)
+
+    def rate_bps(self, sinr: Array | float) -> Array:
+        return self.bandwidth_hz * self.efficiency(sinr)

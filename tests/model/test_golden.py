@@ -47,6 +47,7 @@ CASES = {
     "q-learning": ("q-learning", {"network.ues": 2, "grouping.candidates": 2, "slots": 150}),
     "plug-in": (EXAMPLE, LATE),
     "late": (MIXED, LATE),
+    "late-15": ("no-regret", LATE | {"network.ues": 15, "network.nodes": 25}),
     "capacity": (MIXED, CAPACITY),
     "bands": (MIXED, BANDS),
     "many-strategies": ("fictitious", {"channel.bands": 2, "grouping.group_size": 3, "grouping.power_levels": 6}),

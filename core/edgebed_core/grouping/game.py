@@ -48,10 +48,15 @@ class Game(Grouping):
         """The power of each level, from 0."""
         return np.arange(self.power_levels + 1) * (self.max_power_w / self.power_levels)
 
-    @property
+    @cached_property
     def rate_worth(self) -> float:
-        """The utility of one bit/s/Hz for a slot."""
-        return self.utility(self.cycles(self.bandwidth_hz), 0.0)
+        """The utility of one bit/s/Hz for a slot (Eq. 5, 6)."""
+        return self.cycle_weight * self.cycles_per_bit * self.transmit_s * self.bandwidth_hz
+
+    @cached_property
+    def watt_cost(self) -> float:
+        """The utility that one watt costs in a slot (Eq. 4, 6)."""
+        return self.energy_weight * self.transmit_s
 
     def energy_j(self, level: Array) -> Array:
         """Eq. 4, from `level[..., candidate, band]`."""
@@ -59,7 +64,7 @@ class Game(Grouping):
 
     def cycles(self, rate_bps: Any) -> Any:
         """Eq. 5: the work that a link delivers in a slot."""
-        return rate_bps * (self.transmit_s * self.cycles_per_bit)
+        return rate_bps * self.transmit_s * self.cycles_per_bit
 
     def utility(self, cycles: Any, energy_j: Any) -> Any:
         """Eq. 6."""
@@ -67,7 +72,7 @@ class Game(Grouping):
 
     def link_utility(self, quality: Array | float, power_w: Array | float) -> Array:
         """What a link of this quality yields in a slot at this power. A UE's utility is the sum over its links."""
-        return self.utility(self.cycles(self.link.rate_bps(quality * power_w)), self.transmit_s * power_w)
+        return self.rate_worth * self.link.efficiency(quality * power_w) - self.watt_cost * power_w
 
     def link_values(self, quality: Array) -> Array:
         """`link_utility` at every level from 0, on a new last axis."""
