@@ -1,5 +1,6 @@
 """Plug-ins that misbehave in one way each, and a few that behave."""
 
+import ctypes
 import os
 import random
 import time
@@ -36,6 +37,19 @@ class Jittery(Steady):
 class Slow(Steady):
     def act(self, slot, candidates):
         time.sleep(self.game.options["pause_s"] * (slot == 5))
+        return super().act(slot, candidates)
+
+
+class Sluggish(Steady):
+    def act(self, slot, candidates):
+        time.sleep(1)
+        return super().act(slot, candidates)
+
+
+class HoldsTheInterpreter(Steady):
+    def act(self, slot, candidates):
+        if slot == 5:
+            ctypes.PyDLL(None).sleep(3)
         return super().act(slot, candidates)
 
 
@@ -101,6 +115,21 @@ class Flat(edgebed.Radio):
             "is misshapen": [edgebed.Report(slot, rates[0])],
         }
         return reports.get(then, [edgebed.Report(slot, rates)])
+
+
+class UsedLinksOnly(edgebed.Radio):
+    """It sends no pilots. Its options scale its rates, and withhold its gains."""
+
+    def __init__(self, scenario, seeds):
+        super().__init__(scenario, seeds)
+        self.rng, self.options = np.random.default_rng(seeds[0]), scenario.channel.options
+        self.capabilities = edgebed.Capabilities(true_gains=self.options.get("gains", True))
+
+    def transmit(self, slot, node, power_w):
+        gain = self.layout.mean_gain(node)[:, :, None] * self.rng.exponential(size=power_w.shape)
+        total_w = np.bincount(node.ravel(), (power_w * gain).ravel())[node][:, :, None]
+        rate_bps = 1e5 * np.log2(1 + power_w * gain / (total_w - power_w * gain + 1e-13))
+        return [edgebed.Report(slot, np.where(power_w > 0, rate_bps * self.options.get("scale", 1), np.nan), gain)]
 
 
 def wide_model():

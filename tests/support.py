@@ -71,6 +71,10 @@ def assert_same_tables(one, other):
         assert one.summary[key] == other.summary[key]
 
 
+def feedback_of(done):
+    return done.table("messages/grouping/received/Feedback").rename(columns={"receiver": "ue"})
+
+
 def public_data(name):
     folder = Path(os.environ.get("EDGEBED_DATA", "data")).absolute() / name
     if not folder.is_dir():

@@ -1,8 +1,5 @@
 """Each role's slice of the scenario. No role gets the master seed, from which it could rebuild the channel."""
 
-from collections.abc import Sequence
-
-from edgebed_core.grouping.game import Game
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section
 from edgebed_core.scenario.offloading import Federated, Offloading
@@ -21,26 +18,6 @@ class ClientSettings(Section):
     cpu_hz: float
     battery_j: float
     offloading: Offloading
-    training: Training | None
-
-
-class UeSettings(Section):
-    index: int
-    seeds: list[int]  # one for each run
-    game: Game | None
-    client: ClientSettings | None
-
-
-class QueueSettings(Section):
-    cycles_per_bit: float
-    slot_bits: float | None  # what a node computes in a slot; None is elastic
-    max_slots: int
-
-
-class NodeSettings(Section):
-    runs: int
-    queue: QueueSettings
-    offloading: Offloading | None
     training: Training | None
 
 
@@ -75,36 +52,5 @@ def client_settings(scenario: Scenario, index: int) -> ClientSettings | None:
     )
 
 
-def learner_seeds(seeds: Sequence[int], ues: Sequence[int]) -> list[int]:
-    return [derive(seed, "ue", ue) for ue in ues for seed in seeds]
-
-
-def ue_settings(scenario: Scenario, seeds: Sequence[int], index: int) -> UeSettings:
-    game = Game.of(scenario, index) if scenario.grouping.enabled else None
-    client = client_settings(scenario, index)
-    return UeSettings.model_construct(index=index, seeds=learner_seeds(seeds, [index]), game=game, client=client)
-
-
-def node_settings(scenario: Scenario, runs: int, index: int) -> NodeSettings:
-    grouping, feedback = scenario.grouping, scenario.feedback
-    slot_bits = feedback.capacity_hz * grouping.slot_s / grouping.cycles_per_bit
-    queue = QueueSettings(
-        cycles_per_bit=grouping.cycles_per_bit,
-        slot_bits=slot_bits if feedback.delay == "capacity" else None,
-        max_slots=feedback.max_slots,
-    )
-    if not (scenario.offloading.enabled and index == scenario.network.nodes):
-        return NodeSettings(runs=runs, queue=queue, offloading=None, training=None)
-    offloading = _without_controller(scenario.offloading)
-    return NodeSettings(runs=runs, queue=queue, offloading=offloading, training=_training(scenario))
-
-
 def controller_settings(scenario: Scenario) -> ControllerSettings:
     return ControllerSettings(seed=derive(scenario.seed, "controller"), offloading=scenario.offloading)
-
-
-def settings_for(scenario: Scenario, seeds: Sequence[int], role: str) -> Section:
-    kind, _, index = role.partition("-")
-    if kind == "ue":
-        return ue_settings(scenario, seeds, int(index))
-    return node_settings(scenario, len(seeds), int(index)) if kind == "node" else controller_settings(scenario)

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from edgebed.engines.session import Progress, Result, Session
+from edgebed.engines.remote_engine import RemoteEngine
+from edgebed.engines.roles import describe_role
+from edgebed.engines.session import Progress, Session
+from edgebed.jobs.base import Job, Result
+from edgebed.jobs.registry import job_parts
+from edgebed_channel.faults import Health
 from edgebed_channel.hub import Hub
 from edgebed_channel.radios import open_radio
-from edgebed_channel.remote_crew import RemoteCrew
 from edgebed_core.scenario import Scenario
-from edgebed_core.settings import settings_for
 
 
 def run_channel(
@@ -22,17 +26,14 @@ def run_channel(
     exited: Callable[[str], bool] = lambda role: False,
     listening: Callable[[str], None] = lambda endpoint: None,
 ) -> list[Result]:
-    def settings(role: str) -> str:
-        return settings_for(scenario, seeds, role).model_dump_json()
-
-    def start() -> RemoteCrew:
+    def start(jobs: Sequence[Job]) -> RemoteEngine:
         hub.gather(exited)
-        return RemoteCrew(hub, scenario, len(seeds), session.faults, session.rounds)
+        return RemoteEngine(jobs, hub, health)
 
+    health, settings = Health(), partial(describe_role, job_parts(scenario, seeds), seeds)
     with (
-        closing(Hub(endpoint, keys, scenario.roles, scenario.clock, settings)) as hub,
+        closing(Hub(endpoint, keys, scenario.roles, scenario.clock, settings, health)) as hub,
         closing(open_radio(scenario, seeds)) as radio,
     ):
         listening(hub.endpoint)
-        session = Session(radio, "processes", progress)
-        return session.run(start, claim_folder)
+        return Session(radio, "processes", progress, health).run(start, claim_folder)

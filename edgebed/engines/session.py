@@ -2,75 +2,62 @@
 
 import errno
 import gc
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from edgebed.analysis.tally import Tally
-from edgebed.analysis.yardsticks import Yardsticks
 from edgebed.engines.interrupts import Interrupts
+from edgebed.jobs.base import Job, Result, Setup
+from edgebed.jobs.logged import LoggedCurves
+from edgebed.jobs.registry import make_jobs
 from edgebed.runs.folder import FORMAT, mark_ended
 from edgebed.runs.writer import Writer
-from edgebed_channel.faults import Faults
+from edgebed_channel.faults import ABSENCES, Health
 from edgebed_channel.radios.base import Radio
-from edgebed_channel.rounds import Rounds
-from edgebed_channel.slots.air import Air, Crew
-from edgebed_controller.checkpoint import read_checkpoint
 from edgebed_core.errors import BadInput, RunFailed, describe
 
 FLUSH_S = 0.5
-BLOCK_VALUES = 6_000_000  # of links times power levels; it bounds the memory of the analysis
-Progress = Callable[[str, int, int], None]  # job, done, total
+Progress = Callable[[str, int, int], None]  # what is counted, done, total
+log = logging.getLogger(__name__)
 
 
-class Roles(Crew, Protocol):
-    def health(self) -> dict[str, Any]: ...
-    def rest(self) -> None: ...
-    def play_rounds(self) -> None: ...
+class Engine(Protocol):
+    """It moves messages. That is all that differs between the engines."""
+
+    def play(self) -> Iterator[None]:
+        """Carry out the jobs' steps, yielding between slots or rounds."""
+
     def close(self) -> None: ...
 
 
-class Result(NamedTuple):
-    summary: dict[str, Any]
-    curves: dict[str, Any]
-
-
 class Session:
-    """Several seeds can share a session if it only groups and has no folder."""
+    """Several seeds can share a session if its jobs allow that and it has no folder."""
 
-    def __init__(self, radio: Radio, engine: str, progress: Progress) -> None:
-        self.scenario = scenario = radio.scenario
-        self._radio, self._engine, self._progress = radio, engine, progress
-        self.faults, self._interrupts = Faults(scenario), Interrupts()
-        self._tally = Tally(scenario, radio.seeds, radio.capabilities.true_gains) if scenario.grouping.enabled else None
-        self.rounds = self._yardsticks = None
-        if scenario.offloading.enabled:
-            evaluated = cache(radio.uplink_bps)  # the baselines must meet the same rates
-            self._uplink_bps = lambda phase, episode: (evaluated if phase == "eval" else radio.uplink_bps)(
-                phase, episode
-            )
-            self.rounds = Rounds(scenario, self._uplink_bps, read_checkpoint(scenario.offloading))
-            self._yardsticks = Yardsticks(scenario, self.rounds)
+    def __init__(self, radio: Radio, engine: str, progress: Progress, health: Health | None = None) -> None:
+        self._radio, self._scenario, self._engine, self._progress = radio, radio.scenario, engine, progress
+        self._setup, self._interrupts = Setup(radio, health=health or Health()), Interrupts()
+        self._logged = LoggedCurves(radio.scenario.slots, len(radio.seeds))
+        self._jobs: list[Job] = []
         self._writer: Writer | None = None
-        self._roles: Roles | None = None
-        self._air: Air | None = None
-        self._loop_s = self._analysis_s = 0.0
-        self._loop_began: float | None = None
+        self._began = self._slots_ended = self._analysis_s = 0.0
 
-    def run(self, start: Callable[[], Roles], claim_folder: Callable[[], Path | None]) -> list[Result]:
-        """Play everything with the roles that `start` returns. However it ends, the folder is left readable."""
+    def run(self, start: Callable[[Sequence[Job]], Engine], claim_folder: Callable[[], Path | None]) -> list[Result]:
+        """Play everything on the engine that `start` returns. However it ends, the folder is left readable."""
         folder = None
+        self._jobs = make_jobs(self._setup)
         try:
             with self._interrupts, ExitStack() as stack:
                 try:
                     with self._interrupts.shielded():
                         if folder := claim_folder():
-                            self._writer = stack.enter_context(closing(Writer(folder, self._radio)))
-                        self._flush()
-                    self._run(start)
+                            self._writer = stack.enter_context(closing(Writer(folder, self._radio, self._jobs)))
+                        self._flush(wait=True)
+                    self._play(start(self._jobs))
+                    for job in self._jobs:
+                        job.measure()
                 except BaseException as error:
                     self._flush("interrupted", error, final=True)
                     raise
@@ -81,127 +68,87 @@ class Session:
                     mark_ended(folder, _reason(error))
             raise RunFailed(_reason(error)) from error
 
-    def _run(self, start: Callable[[], Roles]) -> None:
-        self._roles = start()
+    def _play(self, engine: Engine) -> None:
+        log.info("playing %s on the %s engine", " and ".join(self._scenario.jobs), self._engine)
+        first = self._jobs[0]
+        self._began = flushed = monotonic()
         try:
             with _rare_collections():
-                self._play(self._roles)
+                for _ in engine.play():
+                    slots_over = first.clock == "slot" and first.slots < first.slot == self._scenario.slots
+                    if slots_over or first.full or monotonic() - flushed > FLUSH_S:
+                        self._flush(wait=slots_over)
+                        flushed = monotonic()
+                    if slots_over:
+                        self._slots_ended = flushed
+                    self._interrupts.deliver()
         finally:
             with self._interrupts.shielded():
-                self._roles.close()
-        if self._yardsticks:
+                engine.close()
+        if not (len(self._jobs) == 1 and self._slots_ended):
             self._flush()
-            self._yardsticks.measure(self._uplink_bps)
-
-    def _play(self, roles: Roles) -> None:
-        scenario, due = self.scenario, monotonic() + FLUSH_S
-        if scenario.grouping.enabled:
-            self._air = air = Air(self._radio, roles, self.faults)
-            values = len(self._radio.layout.run) * scenario.grouping.candidates * scenario.channel.bands
-            most = max(1, BLOCK_VALUES // (values * scenario.grouping.power_levels))
-            self._loop_began = monotonic()
-            for slot in range(1, scenario.slots + 1):
-                air.play()
-                if slot == scenario.slots or slot % most == 0 or monotonic() > due:
-                    self._flush(last_slot=slot == scenario.slots)
-                    due = monotonic() + FLUSH_S
-                self._interrupts.deliver()
-                roles.rest()
-            self._loop_s, self._loop_began = self._looped_s(), None
-        while self.rounds and not self.rounds.done:
-            roles.play_rounds()
-            self._interrupts.deliver()
-            if monotonic() > due:
-                self._flush()
-                due = monotonic() + FLUSH_S
-
-    def _looped_s(self) -> float:
-        if self._loop_began is None:
-            return self._loop_s
-        # On a real-time clock the analysis fills idle time, and so takes none from the slots.
-        return monotonic() - self._loop_began - self._analysis_s * (self.scenario.clock.mode == "lockstep")
 
     def _flush(
-        self,
-        status: str = "interrupted",
-        error: BaseException | None = None,
-        final: bool = False,
-        last_slot: bool = False,
+        self, status: str = "interrupted", error: BaseException | None = None, final: bool = False, wait: bool = False
     ) -> list[Result]:
         """Analyse and record what has been played. Until the end, the folder says that the run was interrupted."""
-        results: list[Result] = []
         with self._interrupts.shielded():
-            writer, rounds, tally = self._writer, self.rounds, self._tally
-            block = self._air.take_block(final or last_slot) if self._air else None
-            if block and tally:
-                began = monotonic()
-                oracle_utility = tally.add(block)
-                self._analysis_s += monotonic() - began
-                if writer:
-                    writer.add_block(block, oracle_utility)
-            if rounds:
-                rows, rounds.rows = rounds.rows, []
-                if writer:
-                    writer.add_rounds(rows, rounds)
-            if writer or final:
-                began = monotonic()
-                results = self._results(status, error)
-                self._analysis_s += monotonic() - began
-            if writer:
-                writer.commit(*results[0], rounds, running=not final)
-                if final or last_slot or not self._roles:
-                    writer.wait()
-        if tally:
-            self._progress("slots", tally.slots, self.scenario.slots)
-        if rounds:
-            self._progress("rounds", rounds.played, rounds.total)
+            with self._analysing():
+                logged = [entry for job in self._jobs for entry in job.router.take_logged()]
+                self._logged.add(logged)
+                for job in self._jobs:
+                    job.analyse(final)
+                results = self._results(status, error) if self._writer or final else []
+            if self._writer:
+                self._writer.commit(results[0], logged, running=not final)
+                if final or wait:
+                    self._writer.wait()
+        for job in self._jobs:
+            self._progress(*job.progress())
         return results
 
+    @contextmanager
+    def _analysing(self) -> Iterator[None]:
+        """On a real-time clock the analysis fills idle time, and so takes none from the slots."""
+        began = monotonic()
+        yield
+        if self._began and not self._slots_ended and self._scenario.clock.mode == "lockstep":
+            self._analysis_s += monotonic() - began
+
     def _results(self, status: str, error: BaseException | None) -> list[Result]:
-        scenario, rounds, yardsticks = self.scenario, self.rounds, self._yardsticks
-        slots = self._tally.slots if self._tally else 0
-        health = self._roles.health() if self._roles else {"missing": [], "dropped": {}}
-        faults = self.faults.listed(slots if self._tally or not rounds else rounds.slot + 1)
-        missing = [fault for fault in faults if fault["cause"] in ("kill", "freeze", "cut-off")] + health["missing"]
+        scenario, health, first = self._scenario, self._setup.health, self._jobs[0]
+        faults = first.schedule.listed(max(job.slots_reached for job in self._jobs))
+        missing = [fault for fault in faults if fault["cause"] in ABSENCES] + health.absences
         if error and not isinstance(error, KeyboardInterrupt):
             status = "failed"
-        elif status == "complete" and missing:
+        elif status == "complete" and (missing or health.late):
             status = "degraded"
-        offloading_curves = (
-            {"training": yardsticks.training, "episodes": _episodes(rounds)} if rounds and yardsticks else {}
-        )
-        groupings: Sequence[tuple[Any, Any]] = self._tally.results() if self._tally else [(None, {})]
-        return [
-            Result(
-                {
-                    "format": FORMAT,
-                    "status": status,
-                    "error": _reason(error) if error and status == "failed" else None,
-                    "engine": self._engine,
-                    "backend": scenario.channel.backend.rpartition("/")[2],
-                    "seed": seed,
-                    "ues": scenario.network.ues,
-                    "nodes": scenario.network.nodes,
-                    "slots": slots,
-                    "slots_per_s": slots / self._looped_s() if slots else None,
-                    "grouping": grouping,
-                    "offloading": yardsticks and yardsticks.offloading(),
-                    "federated": yardsticks and yardsticks.federated(),
-                    "faults": faults,
-                    "missing": missing,
-                    "dropped": health["dropped"],
-                },
-                curves | offloading_curves,
-            )
-            for seed, (grouping, curves) in zip(self._radio.seeds, groupings)
-        ]
-
-
-def _episodes(rounds: Rounds) -> dict[str, list[Any]]:
-    """The mean objective of each training episode, thinned to a few hundred points."""
-    scores = list(rounds.scores_s["train"].items())
-    scores = scores[:: 1 + len(scores) // 500]
-    return {"episode": [episode for episode, _ in scores], "delay_s": [total / count for _, (total, count) in scores]}
+        looped_s = (self._slots_ended or monotonic()) - self._began - self._analysis_s
+        results = []
+        for run, (seed, *own) in enumerate(zip(self._radio.seeds, *(job.results() for job in self._jobs))):
+            summary: dict[str, Any] = {
+                "format": FORMAT,
+                "status": status,
+                "error": _reason(error) if error and status == "failed" else None,
+                "engine": self._engine,
+                "backend": scenario.channel.backend.rpartition("/")[2],
+                "seed": seed,
+                "ues": scenario.network.ues,
+                "nodes": scenario.network.nodes,
+                "slots": first.slots,
+                "slots_per_s": first.slots / looped_s if first.slots else None,
+                **dict.fromkeys(("grouping", "offloading", "federated")),
+                "faults": faults,
+                "missing": missing,
+                "late": dict(health.late),
+                "dropped": dict(+health.dropped),
+            }
+            curves: dict[str, Any] = {}
+            for result in (*own, self._logged.result(run)):
+                summary |= result.summary
+                curves |= result.curves
+            results.append(Result(summary, curves))
+        return results
 
 
 def _reason(error: BaseException) -> str:
@@ -212,7 +159,7 @@ def _reason(error: BaseException) -> str:
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """Rows are many small objects, freed by reference counts. Python's default would keep scanning them."""
+    """Messages are many small objects, freed by reference counts. Python's default would keep scanning them."""
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

@@ -8,18 +8,24 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from edgebed.engines.inline_crew import InlineCrew
+from edgebed.engines.inline import InlineEngine
+from edgebed.jobs.base import Setup
+from edgebed.jobs.grouping.job import GroupingJob
+from edgebed.jobs.grouping.parts import node_parts
 from edgebed.runs.prepare import as_scenario
 from edgebed.runs.settle import settle
-from edgebed_channel.faults import Faults
 from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.base import Radio
-from edgebed_channel.slots.air import Air
+from edgebed_channel.steps import Replies, Step, resume
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
+from edgebed_core.grouping.messages import Transmit
+from edgebed_core.link import shannon
+from edgebed_core.roles import Part
 from edgebed_core.scenario import Scenario
+from edgebed_ue.grouping import GroupingUe
 from edgebed_ue.learners.base import Learner, Observation
 
 LIMIT = 30.0  # of an observation's entries
@@ -35,7 +41,7 @@ class _Senses(Learner):
         self.rescanned = False
 
     def _efficiency(self, quality: Array) -> Array:
-        return np.minimum(np.log2(1 + quality * self.game.max_power_w), LIMIT)
+        return np.minimum(shannon(quality * self.game.max_power_w), LIMIT)
 
     def rescan(self, node: Array, mean_gain: Array) -> Array:
         changed = super().rescan(node, mean_gain)
@@ -53,6 +59,15 @@ class _Senses(Learner):
             )
         self.seen[seen.rows, 1], self.seen[seen.rows, 2] = efficiency, seen.level / self.game.power_levels
         self.reward[seen.rows] += utility
+
+    def choose(self, slot: int, awake: Array) -> Array:
+        self.awake = awake
+        return self.level
+
+
+class _Agents(GroupingUe):
+    def make_learner(self) -> Learner:
+        return _Senses(self.settings, self.members.seeds, self.ues)
 
 
 class GroupingEnv(ParallelEnv):
@@ -91,20 +106,21 @@ class GroupingEnv(ParallelEnv):
         self._seed = self._seed + 1 if seed is None else int(seed)
         scenario = self._scenario.replace({"seed": self._seed})
 
-        def senses(*arguments: Any) -> _Senses:
-            self._senses = _Senses(*arguments)
-            return self._senses
-
-        self._radio, self._crew = open_radio(scenario, [self._seed]), InlineCrew(scenario, [self._seed], learner=senses)
-        self._air = Air(self._radio, self._crew, Faults(scenario))
+        self._radio = open_radio(scenario, [self._seed])
+        agents = Part("ue", _Agents, Game.of(scenario), range(scenario.network.ues))
+        self._job = job = GroupingJob(Setup(self._radio), [agents, *node_parts(scenario)])
+        # Power for a missing candidate is not sent, and what is left need not be a whole group.
+        job.router.permits[Transmit] = job.router.permits[Transmit]._replace(check=None)
+        self._engine = InlineEngine([job])
+        self._senses: _Senses = self._engine.hosts[job.name, "ue"][0].role.learner  # type: ignore[attr-defined]
         self.agents = list(self.possible_agents)
         return self._observe()
 
     def _observe(self) -> tuple[dict[str, Array], dict[str, Any]]:
         senses = self._senses
         senses.reward[:], senses.rescanned = 0, False
-        self._row = self._air.open()
-        self._crew.transmit(self._row)
+        self._play = self._job.play_slot(self._job.slot, self._job.begin_slot(self._job.slot))
+        self._engine.carry_out(self._job, next(self._play))
         infos: dict[str, Any] = {agent: {} for agent in self.agents}
         if senses.rescanned:
             infos = {agent: {"candidates": nodes} for agent, nodes in zip(self.agents, senses.node.tolist())}
@@ -114,10 +130,16 @@ class GroupingEnv(ParallelEnv):
         agents, chosen = self.agents, [actions[agent] for agent in self.agents]
         if not agents or min(chosen) < 0 or max(chosen) >= len(self.strategies):
             raise BadInput(f"an action is from 0 to {len(self.strategies) - 1}" if agents else "call reset first")
-        self._air.close(self._row, self.strategies.take(chosen, 0) * self._senses.usable[:, :, None], [])
-        self._air.take_block(final=False)
+        senses, job = self._senses, self._job
+        level = self.strategies.take(chosen, 0) * senses.usable[:, :, None]
+        senses.level = np.where(senses.awake[:, None, None], level, senses.level)
+        replies = Replies([Transmit(job.entities, job.entities, senses.level)])
+        while isinstance(step := resume(self._play, replies), Step):
+            replies = self._engine.carry_out(job, step)
+        job.slot += 1
+        job.discard_records()
         observations, infos = self._observe()
-        if over := self._air.slot >= self._scenario.slots:
+        if over := job.slot >= self._scenario.slots:
             self.agents = []
         rewards = dict(zip(agents, self._senses.reward.tolist()))
         return observations, rewards, dict.fromkeys(agents, False), dict.fromkeys(agents, over), infos

@@ -14,7 +14,7 @@ from edgebed_core.scenario.keys import named_files
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 
 
 def input_files(scenario: Scenario) -> list[Path]:

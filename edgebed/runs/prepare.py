@@ -4,12 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edgebed.jobs.grouping.checks import check_grouping
 from edgebed.runs.settle import settle
-from edgebed_core.errors import BadInput, require
-from edgebed_core.plugins import load_plugin
+from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.base import POLICIES
 
 ENGINES = ("processes", "inline")
 MAX_PROCESSES = 1000
@@ -22,6 +19,8 @@ def check_engine(scenario: Scenario, engine: str) -> None:
         raise BadInput(
             f"{scenario.learner_of(0)} is privileged: it sees other UEs, so it runs only with --engine inline"
         )
+    if engine == "inline" and scenario.clock.mode == "real-time" and scenario.grouping.enabled:
+        raise BadInput("inline, a slow role holds up all others, so a real-time clock needs --engine processes")
     if engine == "processes" and len(scenario.roles) > MAX_PROCESSES:
         raise BadInput(
             f"this needs {len(scenario.roles)} processes, and the limit is {MAX_PROCESSES}; use --engine inline"
@@ -30,24 +29,9 @@ def check_engine(scenario: Scenario, engine: str) -> None:
 
 def check_parts(scenario: Scenario) -> None:
     """Load the plug-ins and data that the roles will need. This runs the user's code."""
-    settings = scenario.offloading
-    check_grouping(scenario)
-    parts = [(settings.policy, "policies", ["decide"])] * settings.enabled
-    for name, kind, methods in parts:
-        plugin = name not in POLICIES and load_plugin(name, kind)
-        if plugin and (lacking := [method for method in methods if not hasattr(plugin, method)]):
-            raise BadInput(f"{name} has no method {lacking[0]}")
-    if settings.enabled and settings.checkpoint:
-        from edgebed_controller.checkpoint import read_checkpoint
+    from edgebed.jobs.registry import check_jobs
 
-        read_checkpoint(settings)
-    if scenario.federated.enabled and not scenario.federated.data_file:
-        require("sklearn", "digits")
-    if scenario.federated.enabled and (scenario.federated.data_file or scenario.federated.model):
-        from edgebed_core.offloading.training import Shard
-        from edgebed_core.settings import training_settings
-
-        Shard(training_settings(scenario), 0)
+    check_jobs(scenario)
 
 
 def prepare(scenario: Scenario, engine: str) -> Scenario:

@@ -1,71 +1,69 @@
-"""Compute for a batch of nodes: elastic (section 3.3), or of fixed capacity behind a bounded queue (Eq. 28, 29)."""
+"""The bounded queues of a batch of nodes: what each admits, and in what order it computes."""
 
-from collections import deque
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.settings import QueueSettings
-from edgebed_core.wire.messages import Answer, Work
+from edgebed_core.grouping.messages import Arrival
 
 
-@dataclass
-class _Arrival:
-    sent: int
-    link: Array
-    queue: Array
-    bits: Array  # still to compute
+class Work(NamedTuple):
+    """A row for each arrival that a node holds, oldest first."""
+
+    arrival: Arrival
+    queue: Array  # the node's place in the batch
+    admitted_in: Array  # the count of slots that the node had served by then
+    admitted_bits: Array
+    left_bits: Array
+
+
+def share(available: Array, wanted: Array) -> Array:
+    """How much of what is wanted can be had."""
+    return np.divide(available, wanted, out=np.ones_like(wanted), where=wanted > available)
 
 
 class Queues:
-    """First in, first out by slot. Work that arrives together shares what there is in proportion to its size."""
+    def __init__(self, count: int, slot_bits: float, max_slots: int) -> None:
+        self._count, self._slot_bits, self._max_slots = count, slot_bits, max_slots
+        self._work = Work(Arrival.empty(), np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
+        self._served = 0
 
-    def __init__(self, settings: QueueSettings, count: int) -> None:
-        self._settings, self._count = settings, count
-        self._waiting: deque[_Arrival] = deque()
-        self._slot = -1
-        self._budget = np.zeros(count)
+    def totals(self, queue: Array, bits: Array) -> Array:
+        return np.bincount(queue, bits, self._count).astype(float)
 
-    def serve(self, work: Work) -> Answer:
-        settings = self._settings
-        if settings.slot_bits is None:
-            return Answer(work.slot, work.sent, work.link, work.bits * settings.cycles_per_bit)
-        if work.restart:
-            self._waiting.clear()
-        if work.slot != self._slot:
-            self._slot, self._budget = work.slot, np.full(self._count, settings.slot_bits)
+    def backlog(self) -> Array:
+        return self._by_age()[0].cumsum(0)[-1]
 
-        room = np.maximum(self._budget + settings.max_slots * settings.slot_bits - self._backlog(), 0)
-        accepted = self._share(room, self._total(work.queue, work.bits))
-        self._waiting.append(_Arrival(work.sent, work.link, work.queue, work.bits * accepted[work.queue]))
+    def _by_age(self) -> tuple[Array, Array]:
+        """The bits that wait, as `[slot of admission, queue]` with the oldest first, and each row's place in that."""
+        work = self._work
+        turn = work.admitted_in - work.admitted_in.min(initial=self._served)
+        cell, turns = turn * self._count + work.queue, turn.max(initial=0) + 1
+        return np.bincount(cell, work.left_bits, turns * self._count).astype(float).reshape(turns, -1), cell
 
-        links, computed, total = [], [], np.zeros(self._count)
-        oldest = np.full(self._count, np.inf)
-        for arrival in self._waiting:
-            need = self._total(arrival.queue, arrival.bits)
-            share = self._share(self._budget, need)
-            spent = np.minimum(need, self._budget)
-            self._budget -= spent
-            total += spent
-            done = arrival.bits * share[arrival.queue]
-            links.append(arrival.link)
-            computed.append(done)
-            left = arrival.bits > done
-            arrival.link, arrival.queue = arrival.link[left], arrival.queue[left]
-            arrival.bits = (arrival.bits - done)[left]
-            oldest[arrival.queue] = np.minimum(oldest[arrival.queue], arrival.sent)
-        self._waiting = deque(arrival for arrival in self._waiting if len(arrival.link))
-        cycles = np.concatenate(computed) * settings.cycles_per_bit
-        state = np.stack([accepted, oldest, total, self._backlog()], axis=1)
-        return Answer(work.slot, work.sent, np.concatenate(links), cycles, state)
+    def admit(self, arrival: Arrival, queue: Array) -> tuple[Array, Array]:
+        """Take what fits, the same share of each arrival. Returns each node's bits received and dropped."""
+        received = self.totals(queue, arrival.bits)
+        room = np.maximum(self._slot_bits + self._max_slots * self._slot_bits - self.backlog(), 0)
+        accepted = share(room, received)
+        bits = arrival.bits * accepted[queue]
+        new = (queue, np.full(len(queue), self._served), bits, bits)
+        columns = map(np.concatenate, zip(self._work[1:], new))
+        self._work = Work(Arrival.join([self._work.arrival, arrival]), *columns)
+        return received, received * (1 - accepted)
 
-    def _total(self, queue: Array, bits: Array) -> Array:
-        return np.bincount(queue, bits, self._count).astype(float, copy=False)
+    def compute(self) -> tuple[Work, Array]:
+        """Serve one slot. Returns all the work that was held, as it is now, and the bits computed of each row."""
+        spent_bits = self._first_in_first_out()
+        work = self._work._replace(left_bits=self._work.left_bits - spent_bits)
+        waiting = work.left_bits > 0
+        self._work = Work(work.arrival.take(waiting), *(column[waiting] for column in work[1:]))
+        self._served += 1
+        return work, spent_bits
 
-    def _backlog(self) -> Array:
-        return sum((self._total(each.queue, each.bits) for each in self._waiting), np.zeros(self._count))
-
-    @staticmethod
-    def _share(available: Array, wanted: Array) -> Array:
-        return np.divide(available, wanted, out=np.ones_like(wanted), where=wanted > available)
+    def _first_in_first_out(self) -> Array:
+        """Work that arrived in one slot shares what older work leaves, in proportion to its size."""
+        need, cell = self._by_age()
+        left_over = np.subtract.accumulate(np.vstack([np.full(self._count, self._slot_bits), need[:-1]]))
+        return self._work.left_bits * share(np.maximum(left_over, 0), need).take(cell)

@@ -5,21 +5,32 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgebed_core.settings import QueueSettings
-from edgebed_core.wire.messages import Work
-from edgebed_node.queues import Queues
-from support import GROUPING
+from edgebed_core.grouping.messages import Arrival
+from edgebed_core.roles import Members
+from edgebed_node.grouping import NodeSettings, QueueingNode
+from support import GROUPING, feedback_of
 
 
 @given(st.lists(st.lists(st.floats(1, 400), max_size=3), min_size=1, max_size=20), st.integers(0, 4))
-def test_a_queue_follows_lindleys_recursion(arrivals, max_slots):
-    queues, backlog = Queues(QueueSettings(cycles_per_bit=2, slot_bits=100, max_slots=max_slots), 1), 0
-    for slot, bits in enumerate(arrivals):
-        answer = queues.serve(Work(slot, slot, np.arange(len(bits)), np.zeros(len(bits), int), np.array(bits)))
+def test_a_queue_follows_lindleys_recursion_and_reports_in_order(arrivals, max_slots):
+    settings = NodeSettings(cycles_per_bit=2, slot_bits=100, max_slots=max_slots)
+    node, backlog, reports = QueueingNode(settings, Members("node", [0], 1, [0])), 0, []
+    for slot, bits in enumerate([*arrivals, *[[]] * 6]):
+        zeros = np.zeros(len(bits), int)
+        arrival = Arrival(zeros, zeros, zeros + slot, np.arange(len(bits)), zeros + 1, np.array(bits), zeros + 1.0)
+        report, computed, load = node.step(slot, {Arrival: arrival})
         held = min(backlog + sum(bits), 100 * (max_slots + 1))
         backlog = max(held - 100, 0)
-        assert answer.cycles.sum() == pytest.approx(2 * min(held, 100))
-        assert answer.queues[0, 3] == pytest.approx(backlog, abs=1e-6)
+        assert computed.cycles.sum() == pytest.approx(2 * min(held, 100), abs=1e-6)
+        assert load.queued_bits[0] == pytest.approx(backlog, abs=1e-6)
+        reports += report.for_slot[report.cycles > 0].tolist()
+    assert reports == sorted(reports)
+
+
+def test_nodes_may_differ_in_capacity(run):
+    crowded = {"network.nodes": 2, "network.area_m": 50, "feedback.delay": "capacity"}
+    computed = run(GROUPING | crowded | {"feedback.capacity_hz": [1e7, 4e7]}).nodes.groupby("node").computed_bits
+    assert (computed.max() * 1900 / 0.5).tolist() == pytest.approx([1e7, 4e7, 0])
 
 
 @pytest.mark.parametrize(
@@ -37,7 +48,7 @@ def test_bits_sent_are_computed_queued_or_dropped(run, faults):
 
 def test_sampled_delay_reorders_and_loss_loses(run):
     settings = {"slots": 2000, "feedback.delay": "exponential", "feedback.loss": 0.25, "grouping.learner": "random"}
-    feedback = run(GROUPING | settings).table("messages/feedback")
+    feedback = feedback_of(run(GROUPING | settings))
     delay = feedback.slot - feedback.for_slot - 1
     assert (delay.min(), delay.max()) == (0, 10)
     assert delay.mean() == pytest.approx(sum(np.exp(-(k - 0.5) / 3) for k in range(1, 11)), rel=0.04)

@@ -126,8 +126,9 @@ def test_a_restarted_controller_resumes_from_its_checkpoint(start):
     assert load_file(FOLDER / "checkpoint.safetensors")["updates"] >= 2800 - 6 * 30
 
 
-def test_a_slow_role_is_not_declared_dead(run):
-    slow = {"grouping.learner": plugin("Slow"), "grouping.options.pause_s": 3, "clock.silence_s": 1}
+@pytest.mark.parametrize("learner", ["Slow", "HoldsTheInterpreter"])
+def test_a_slow_role_is_not_declared_dead(run, learner):
+    slow = {"grouping.learner": plugin(learner), "grouping.options.pause_s": 3, "clock.silence_s": 1}
     assert run(GROUPING | slow, engine="processes").summary["status"] == "complete"
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from edgebed.report.page import write_report
-from support import BOTH, GROUPING, plugin
+from support import BOTH, GROUPING, feedback_of, plugin
 
 
 def fault(kind, role, **more):
@@ -13,7 +13,7 @@ def fault(kind, role, **more):
 
 
 def heard_about(done, ue):
-    return done.table("messages/feedback").query(f"ue == {ue}").set_index("for_slot").slot
+    return feedback_of(done).query(f"ue == {ue}").set_index("for_slot").slot
 
 
 @pytest.mark.parametrize("kind", ["kill", "freeze", "cut-off"])
@@ -22,7 +22,7 @@ def test_a_ue_is_off_the_air_for_as_long_as_the_fault_lasts(run, kind):
     assert done.slots.query("energy_j == 0")[["slot", "ue"]].to_numpy().tolist() == [[at, 1] for at in range(20, 35)]
     assert done.summary["status"] == "degraded"
     assert done.summary["missing"] == [{"role": "ue-1", "cause": kind, "from_slot": 20, "to_slot": 35}]
-    assert done.table("messages/ticks").restart.sum() == (kind == "kill")
+    assert done.table("messages/grouping/steps").restarted.map(len).sum() == (kind == "kill")
 
 
 def test_feedback_is_dropped_or_delayed(run):

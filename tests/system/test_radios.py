@@ -63,7 +63,7 @@ def test_a_separate_program_with_late_reports(run, start):
     }
     assert set(check_radio("remote", {"channel.endpoint": "ipc://radio"}).values()) == {None}
     assert_same_tables(run(remote), done := run(remote, engine="processes"))
-    feedback = done.table("messages/feedback")
+    feedback = done.table("messages/grouping/received/Feedback")
     assert set(feedback.slot - feedback.for_slot) == {2}
     program.kill()
     with pytest.raises(RunFailed, match=r"did not answer open within 0\.5 s"):

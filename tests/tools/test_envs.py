@@ -23,8 +23,8 @@ def test_a_runs_actions_earn_the_same_in_the_environment(run):
     index = {level.tobytes(): at for at, level in enumerate(env.strategies)}
     env.reset(seed=8)
     rewards = []
-    for _, ticks in done.table("messages/ticks").groupby("slot"):
-        rewards += env.step({f"ue_{t.ue}": index[t.level.tobytes()] for t in ticks.itertuples()})[1].values()
+    for _, ticks in done.table("messages/grouping/sent/Transmit").groupby("slot"):
+        rewards += env.step({f"ue_{t.sender}": index[t.level.tobytes()] for t in ticks.itertuples()})[1].values()
     assert rewards == done.slots.utility.tolist() and not env.agents
 
 

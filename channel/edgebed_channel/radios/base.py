@@ -28,6 +28,7 @@ class Capabilities(Section):
     power_control: bool = True
     mobility: bool = False
     correlation: bool = False  # it honours channel.correlation
+    reuse: bool = False  # it honours channel.reuse
     max_delay_slots: int = Field(default=0, ge=0, le=1000)  # how late a report can be
 
     def lack(self, scenario: Scenario) -> str | None:
@@ -47,6 +48,7 @@ class Capabilities(Section):
             (self.power_control, grouping.power_levels > grouping.sizes[0], "set powers (grouping.power_levels)"),
             (self.mobility, network.speed_mps, "move UEs (network.speed_mps)"),
             (self.correlation, scenario.channel.correlation, "correlate its fading (channel.correlation)"),
+            (self.reuse, scenario.channel.reuse, "share bands between nodes (channel.reuse)"),
         ):
             if needed and not offered:
                 return f"cannot {what}"
@@ -54,11 +56,15 @@ class Capabilities(Section):
 
 
 class Report(NamedTuple):
-    """The measurements of one slot, as `[ue, candidate, band]`. NaN means not measured."""
+    """The measurements of one slot, as `[ue, candidate, band]`. NaN means not measured.
+
+    Its rates stand for SINRs, by Shannon's formula. The scenario's link model then decides what is delivered.
+    """
 
     slot: int
     rate_bps: Array  # of the link; where its power was 0, of a pilot at grouping.pilot_power_w
     gain: Array | None = None
+    cross_gain: Array | None = None  # under reuse: [ue, node, band], to every node
 
 
 class Radio:
@@ -66,6 +72,7 @@ class Radio:
 
     capabilities = Capabilities()
     checked = True  # whether the channel validates what it returns
+    replays = False  # its scans are a past run's, and so already leave out the nodes and UEs that were away
 
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         self.scenario, self.seeds = scenario, seeds

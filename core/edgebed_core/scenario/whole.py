@@ -101,6 +101,11 @@ class Scenario(Section):
         return any(traits_of(name).lists_strategies for name in self.grouping.learners)
 
     @property
+    def jobs(self) -> list[str]:
+        """The packages of `edgebed.jobs` that it runs. One that plays slots comes first."""
+        return [name for name in ("grouping", "offloading") if getattr(self, name).enabled]
+
+    @property
     def macro(self) -> str:
         return f"node-{self.network.nodes}"
 

@@ -1,23 +1,21 @@
-"""Messages to bytes and back: the msgpack array `[version, kind, [field, ...]]`."""
+"""Frames to bytes and back: the msgpack array `[version, kind, [field, ...]]`."""
 
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import msgpack
-import numpy as np
 from pydantic import TypeAdapter
 
-from edgebed_core.wire import messages
+from edgebed_core.wire import frames
 
-VERSION = 1
+VERSION = 2
 MAX_FRAME_BYTES = 1 << 20
 MAX_MESSAGE_BYTES = 1 << 30
-MAX_ITEMS = 4096
+MAX_ITEMS = 256
 KINDS: dict[str, Any] = {
-    name: kind for name, kind in vars(messages).items() if isinstance(kind, type) and issubclass(kind, tuple)
+    name: kind for name, kind in vars(frames).items() if isinstance(kind, type) and hasattr(kind, "_fields")
 }
-_pack = msgpack.Packer(default=np.ndarray.tobytes).pack
 
 
 class Malformed(ValueError):
@@ -25,7 +23,7 @@ class Malformed(ValueError):
 
 
 def encode(message: tuple[Any, ...]) -> bytes:
-    return _pack((VERSION, type(message).__name__, message))
+    return msgpack.packb((VERSION, type(message).__name__, message))
 
 
 def decode(data: bytes) -> Any:
@@ -45,24 +43,24 @@ def validator(kind: str) -> Callable[[Any], Any]:
     return TypeAdapter(KINDS[kind]).validator.validate_python
 
 
-def frames(message: tuple[Any, ...]) -> list[bytes]:
-    """The message as one frame, or as parts if it is too long for one."""
+def pieces(message: tuple[Any, ...]) -> list[bytes]:
+    """The frame encoded whole, or in pieces if it is too long."""
     data = encode(message)
     if len(data) <= MAX_FRAME_BYTES:
         return [data]
     size = MAX_FRAME_BYTES - 64
-    return [encode(messages.Part(data[at : at + size], at + size >= len(data))) for at in range(0, len(data), size)]
+    return [encode(frames.Piece(data[at : at + size], at + size >= len(data))) for at in range(0, len(data), size)]
 
 
 class Assembler:
-    """Joins one sender's parts."""
+    """Joins one sender's pieces."""
 
     def __init__(self, limit: int = MAX_MESSAGE_BYTES) -> None:
         self._limit = limit
         self._size = 0
         self._pieces: list[bytes] = []
 
-    def add(self, part: messages.Part) -> Any:
+    def add(self, part: frames.Piece) -> Any:
         """The whole message once its last part is in, else None."""
         self._size += len(part.data)
         fits = self._size <= self._limit

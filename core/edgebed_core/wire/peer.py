@@ -12,13 +12,21 @@ from typing import Any
 
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.wire import codec
-from edgebed_core.wire.messages import Failure, Hello, Here, Part, Stop, Welcome
+from edgebed_core.wire.frames import Call, Failure, Hello, Here, Piece, Reply, Stop, Welcome
 from edgebed_core.wire.transport import Connection
 
-Handler = Callable[[Any], Any]
+Handler = Callable[[Call], Reply]
 WAIT_S = 0.25
 DISCONNECTED_S = 6.0
-_OF_THE_WIRE = frozenset((Here, Part, Stop, Welcome))
+
+
+def echo_route(hello: Hello) -> bytes:
+    """The name of a role's second connection, which sends back whatever it gets.
+
+    The echo needs no Python, so it answers while native code holds the interpreter, and stops only
+    when the whole process is frozen.
+    """
+    return f"echo {hello.name} {hello.incarnation}".encode()
 
 
 class Peer:
@@ -28,7 +36,7 @@ class Peer:
         self._hello = Hello(name, secrets.randbits(63), 0)
         self._patience_s = join_s
         self._unreachable_since: float | None = None
-        self._parts = codec.Assembler()
+        self._pieces = codec.Assembler()
         # The main thread holds the socket, but lends it to the heartbeat while the logic is at work.
         # So a slow role is heard from, and a frozen one is not.
         self._socket_lock = threading.Lock()
@@ -54,47 +62,35 @@ class Peer:
             raise RunFailed(f"{self._name}: {stop.reason}")
 
     def _answer(self, build: Callable[[str], Handler]) -> Stop:
-        # A process wakes with cold caches, where every call counts, so the usual path is kept flat.
-        receive, send, decode, frames = self._connection.receive, self._connection.send, codec.decode, codec.frames
-        lend, take_back = self._socket_lock.release, self._socket_lock.acquire
-
-        handle: Handler
-
-        def start(welcome: Welcome) -> Here:
-            nonlocal handle
-            handle = build(welcome.settings)
-            return Here()
-
-        handle = start
+        handle: Handler | None = None
         self._beat(wait=True)
         while True:
-            message = decode(receive() or self._wait())
-            if type(message) in _OF_THE_WIRE:
-                if type(message) is Stop:
-                    return message
-                if (message := self._attend(message)) is None:
-                    continue
-            lend()
-            try:
-                reply = handle(message)
-            finally:
-                take_back()
-            if reply is not None:
-                for frame in frames(reply):
-                    send(frame)
+            frame = codec.decode(self._connection.receive() or self._wait())
+            if type(frame) is Piece:
+                frame = self._pieces.add(frame)
+            if type(frame) is Call and handle:
+                self._send(self._while_beating(handle, frame))
+            elif type(frame) is Here:
+                self._beat()
+            elif type(frame) is Welcome and not handle:
+                self._hello, self._patience_s = self._hello._replace(run=frame.run), frame.patience_s
+                threading.Thread(target=self._beat_while_busy, args=[frame.beat_s], daemon=True).start()
+                self._connection.echo(echo_route(self._hello))
+                handle = self._while_beating(build, frame.settings)
+                self._send(Here())
+            elif type(frame) is Stop:
+                return frame
 
-    def _attend(self, message: Here | Part | Welcome) -> Any:
-        """Deal with the wire's own messages. Returns one that is for the logic, if that is what came."""
-        if isinstance(message, Here):
-            self._beat()
-        elif isinstance(message, Part):
-            whole = self._parts.add(message)
-            return self._attend(whole) if type(whole) is Welcome else whole
-        elif not self._hello.run:
-            self._hello, self._patience_s = self._hello._replace(run=message.run), message.patience_s
-            threading.Thread(target=self._beat_while_busy, args=[message.beat_s], daemon=True).start()
-            return message
-        return None
+    def _while_beating(self, work: Callable[[Any], Any], argument: Any) -> Any:
+        self._socket_lock.release()
+        try:
+            return work(argument)
+        finally:
+            self._socket_lock.acquire()
+
+    def _send(self, frame: tuple[Any, ...]) -> None:
+        for piece in codec.pieces(frame):
+            self._connection.send(piece)
 
     def _wait(self) -> bytes:
         """Nothing came for a moment. Wait on, and keep calling in case the channel has lost track of us."""

@@ -3,6 +3,8 @@
 import ipaddress
 import os
 import resource
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +84,26 @@ class Connection(_Socket):
         self._socket.sndhwm = self._socket.rcvhwm = 4096
         if keys:
             self._socket.curve_publickey, self._socket.curve_secretkey, self._socket.curve_serverkey = keys
+        self._keys, self._endpoint = keys, endpoint
         self._attach(endpoint, bind=kind == "PUSH")
+
+    def echo(self, route: bytes) -> None:
+        """Open a second connection of this name, which sends back whatever it gets until this one closes."""
+        socket = self._context.socket(zmq.DEALER)
+        socket.linger, socket.routing_id, socket.ipv6 = 0, route, self._socket.ipv6
+        if self._keys:
+            socket.curve_publickey, socket.curve_secretkey, socket.curve_serverkey = self._keys
+        socket.connect(self._endpoint)
+
+        def send_back() -> None:
+            with socket, suppress(zmq.ContextTerminated):
+                zmq.proxy(socket, socket)
+
+        threading.Thread(target=send_back, daemon=True).start()
+
+    def close(self) -> None:
+        self._socket.close()
+        self._context.term()  # which waits for the echo to close its own socket
 
     def send(self, frame: bytes, wait: bool = True) -> bool:
         try:

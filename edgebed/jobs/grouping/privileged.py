@@ -1,21 +1,22 @@
 """The baselines that see what no UE can. They need every UE in one process, so they run inline only."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
-from edgebed.analysis.tally import on_air_nodes
-from edgebed.engines.inline_crew import InlineCrew
 from edgebed.jobs.grouping.oracle import Oracle
-from edgebed_channel.faults import Faults
+from edgebed_channel.air import Air
+from edgebed_channel.faults import FaultSchedule
 from edgebed_channel.radios import open_radio
-from edgebed_channel.slots.air import Air
+from edgebed_channel.scans import Scans
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
+from edgebed_core.roles import Part, indices_of
 from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.base import Section
 from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
+from edgebed_ue.grouping import GroupingUe
 from edgebed_ue.learners.base import Learner, Observation
 from edgebed_ue.learners.keyed import KeyedUtilities
 from edgebed_ue.learners.no_regret import BetterResponse
@@ -28,20 +29,31 @@ class FullCsi(Learner):
         self, scenario: Scenario, run_seeds: Sequence[int], game: Game, seeds: Sequence[int], ues: Sequence[int]
     ) -> None:
         super().__init__(game, seeds, ues)
-        silent = InlineCrew(scenario, run_seeds, learner=Learner)
-        self._twin = Air(open_radio(scenario, run_seeds), silent, Faults(scenario))
+        self._twin = open_radio(scenario, run_seeds)
+        self._air, self._scans, self._schedule = Air(self._twin), Scans(self._twin), FaultSchedule(scenario)
         self._oracle, self._slots = Oracle(scenario, run_seeds), scenario.slots
         self._planned: dict[int, Array] = {}
 
     def choose(self, slot: int, awake: Array) -> Array:
-        while slot not in self._planned:
-            for _ in range(min(max(1, 200_000 // self.level.size), self._slots - self._twin.slot)):
-                self._twin.play()
-            block = self._twin.take_block(final=True)
-            assert block
-            level, _, _ = self._oracle.play(on_air_nodes(block, len(set(self.ues))), block.gain)
-            self._planned = dict(zip(block.slots.tolist(), level))
+        if slot not in self._planned:
+            ahead = range(slot, min(slot + max(1, 50_000 // self.level.size), self._slots))
+            node, gain, cross_gain = zip(*map(self._foresee, ahead))
+            level, _, _ = self._oracle.play(
+                np.array(node), np.array(gain), np.array(cross_gain) if self.game.reuse else None
+            )
+            self._planned = dict(zip(ahead, level))
         return self._planned[slot]
+
+    def _foresee(self, slot: int) -> tuple[Array, Array, Array | None]:
+        """The candidates of the UEs that will be on the air, and the gains."""
+        faults = self._schedule.at(slot, slot - 1, slot)
+        self._twin.world.advance(slot)
+        self._scans.advance(slot, indices_of(faults.gone, "node"))
+        node = self._scans.current.node
+        (heard,) = self._air.transmit(slot, node, np.zeros(self.level.shape), indices_of(faults.away, "node"))
+        assert heard.gain is not None
+        away = np.isin(self.ues, indices_of(faults.away, "ue"))
+        return np.where(away[:, None] | np.isnan(heard.gain).any(2), -1, node), heard.gain, heard.cross_gain
 
 
 class QLearning(BetterResponse):
@@ -51,7 +63,10 @@ class QLearning(BetterResponse):
         self, scenario: Scenario, run_seeds: Sequence[int], game: Game, seeds: Sequence[int], ues: Sequence[int]
     ) -> None:
         super().__init__(game, seeds, ues)
-        self._runs, self._horizon = len(run_seeds), scenario.feedback.max_slots + Faults(scenario).longest_delay + 3
+        self._runs, self._horizon = (
+            len(run_seeds),
+            scenario.feedback.max_slots + FaultSchedule(scenario).longest_delay + 3,
+        )
         self._utilities = KeyedUtilities(game, len(seeds))
         # A joint strategy's fingerprint is the UEs' strategies times these.
         self._fingerprint_weights = np.random.default_rng(0).integers(1, 2**62, scenario.network.ues)
@@ -89,5 +104,20 @@ class QLearning(BetterResponse):
         return level
 
 
-def privileged_learner(scenario: Scenario, seeds: Sequence[int]) -> Callable[..., Learner]:
-    return partial(pkgutil.resolve_name(BUILT_IN_LEARNERS[scenario.learner_of(0)].home), scenario, seeds)
+class Everything(Section):
+    """A privileged learner's settings."""
+
+    scenario: Scenario
+    run_seeds: list[int]
+
+
+class PrivilegedUes(GroupingUe):
+    def make_learner(self) -> Learner:
+        scenario, run_seeds = self.settings.scenario, self.settings.run_seeds
+        kind = pkgutil.resolve_name(BUILT_IN_LEARNERS[scenario.learner_of(0)].home)
+        return kind(scenario, run_seeds, Game.of(scenario), self.members.seeds, self.ues)
+
+
+def privileged_part(scenario: Scenario, seeds: Sequence[int]) -> Part:
+    everything = Everything(scenario=scenario, run_seeds=list(seeds))
+    return Part("ue", PrivilegedUes, everything, range(scenario.network.ues), together=True)

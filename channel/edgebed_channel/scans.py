@@ -1,10 +1,18 @@
 """Each UE's candidates, as UEs move, join and leave, and as nodes go quiet."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edgebed_channel.radios.base import Radio
 from edgebed_core.arrays import Array
-from edgebed_core.wire.messages import Scan
+
+
+class Candidates(NamedTuple):
+    """`[entity, candidate]`: node numbers, -1 where there is none, and their mean gains."""
+
+    node: Array
+    mean_gain: Array
 
 
 class Scans:
@@ -13,33 +21,32 @@ class Scans:
     def __init__(self, radio: Radio) -> None:
         self._radio, scenario = radio, radio.scenario
         shape = (len(radio.layout.run), scenario.grouping.candidates)
-        self.current = self._strongest = Scan(np.full(shape, -1), np.zeros(shape))
+        self.current = self._strongest = Candidates(np.full(shape, -1), np.zeros(shape))
         self._weakest_gain = 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
         self._present = radio.world.present
         self._gain: Array | None = None
         self._quiet: list[int] = []
 
     def advance(self, slot: int, quiet: list[int]) -> Array | None:
-        """Move on to `slot`, in which the nodes `quiet` send no beacon. Returns which entities' scans changed."""
+        """Look again in `slot`, in which the nodes `quiet` send no beacon. Returns whose candidates changed."""
         radio, stale = self._radio, False
-        radio.world.advance(slot)
         if slot % radio.scan_slots == 0:
-            gain = radio.scan(slot)
-            if stale := gain is not self._gain or sorted(quiet) != self._quiet:
-                self._gain, self._quiet = gain, sorted(quiet)
+            gain, quiet = radio.scan(slot), [] if radio.replays else quiet
+            if stale := gain is not self._gain or quiet != self._quiet:
+                self._gain, self._quiet = gain, quiet
                 self._strongest = self._rank(gain, quiet)
         if radio.world.present is not self._present:
             self._present, stale = radio.world.present, True
         if not stale:
             return None
-        scan = self._keep_columns(np.where(self._present[:, None], self._strongest.node, -1), self._strongest.mean_gain)
-        changed = ((scan.node != self.current.node) | (scan.mean_gain != self.current.mean_gain)).any(1) | (slot == 0)
+        new = self._keep_columns(np.where(self._present[:, None], self._strongest.node, -1), self._strongest.mean_gain)
+        changed = ((new.node != self.current.node) | (new.mean_gain != self.current.mean_gain)).any(1) | (slot == 0)
         if not changed.any():
             return None
-        self.current = scan
+        self.current = new
         return changed
 
-    def _rank(self, gain: Array, quiet: list[int]) -> Scan:
+    def _rank(self, gain: Array, quiet: list[int]) -> Candidates:
         """The strongest nodes above the threshold; with none, the macro station."""
         count, macro = self.current.node.shape[1], gain.shape[1] - 1
         gain = np.nan_to_num(gain)
@@ -50,9 +57,9 @@ class Scans:
         mean_gain = np.take_along_axis(heard, node, 1)
         alone = mean_gain[:, 0] == 0
         node[alone, 0], mean_gain[alone, 0] = macro, gain[alone, macro]
-        return Scan(np.where(mean_gain > 0, node, -1), mean_gain)
+        return Candidates(np.where(mean_gain > 0, node, -1), mean_gain)
 
-    def _keep_columns(self, node: Array, mean_gain: Array) -> Scan:
+    def _keep_columns(self, node: Array, mean_gain: Array) -> Candidates:
         """Leave each node that stays in its column, and fill the free columns with new ones, strongest first."""
         same = (self.current.node[:, :, None] == node[:, None, :]) & (node >= 0)[:, None, :]
         kept, known = same.any(2), same.any(1)
@@ -60,4 +67,4 @@ class Scans:
         np.put_along_axis(source, kept.argsort(1, kind="stable"), known.argsort(1, kind="stable"), 1)
         source = np.where(kept, same.argmax(2), source)
         node = np.take_along_axis(node, source, 1)
-        return Scan(node, np.take_along_axis(mean_gain, source, 1) * (node >= 0))
+        return Candidates(node, np.take_along_axis(mean_gain, source, 1) * (node >= 0))

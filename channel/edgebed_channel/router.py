@@ -1,0 +1,195 @@
+"""Checks, delays, drops and journals every message of a job. It knows nothing of what a message means.
+
+A job posts messages, and has the roles of one kind take a step:
+
+    sent = yield from router.step("ue")
+
+The `yield` hands a `Step` to the engine, which carries it out wherever the roles are. What they
+send comes back in the order of the senders, so no result depends on who answered first.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgebed_channel.faults import NO_FAULTS, FaultState, Health
+from edgebed_channel.journal import Journal
+from edgebed_channel.steps import Replies, Sent, Step
+from edgebed_core.arrays import Array
+from edgebed_core.messages import Inbox, Logged, Message, Outbox, RoleKind
+from edgebed_core.roles import indices_of, role_name
+
+NEVER = np.iinfo(np.int64).max
+
+
+class Permit(NamedTuple):
+    """Who may send a kind of message, and on what terms."""
+
+    by: RoleKind
+    shapes: Mapping[str, tuple[int, ...]] = {}  # of each field that holds more than one value in a row
+    check: Callable[[Any], Mapping[str, Array]] | None = None  # the rows to refuse, by cause
+    due: Callable[[Any], Array | int] | None = None  # when each row arrives, or NEVER; the next step if None
+
+
+class Router:
+    def __init__(
+        self,
+        permits: Mapping[type[Message], Permit],
+        counts: Mapping[RoleKind, int],
+        runs: int,
+        health: Health,
+    ) -> None:
+        """`counts` gives the number of roles of each kind."""
+        self.permits = dict(permits)
+        self.journal: Journal | None = None
+        self._counts, self._runs, self._health = counts, runs, health
+        self._held: dict[str, dict[type[Message], list[tuple[Message, Array | int]]]] = defaultdict(dict)
+        self._restarts_seen = 0
+        self._restarts_owed: set[str] = set()
+        self.now = self._slot = 0
+        self.faults = NO_FAULTS
+        self._logged: list[tuple[int, RoleKind, Logged]] = []
+
+    def begin(self, now: int, scripted: FaultState = NO_FAULTS, slot: int | None = None) -> FaultState:
+        """Move on to a new slot or round. Returns its faults, the real ones among them."""
+        self.now, self._slot, self.faults = now, now if slot is None else slot, scripted
+        health = self._health
+        self._restarts_owed.update(scripted.restarted, health.restarts[self._restarts_seen :])
+        self._restarts_seen = len(health.restarts)
+        if health.missing or self._restarts_owed:
+            asleep = scripted.asleep | health.missing
+            restarted = self._restarts_owed - set(asleep)  # a role hears of its restart when it is awake
+            self.faults = scripted._replace(asleep=asleep, gone=scripted.gone | health.missing, restarted=restarted)
+            for kind in self._counts:
+                if indices := indices_of(restarted, kind):
+                    self._forget(kind, indices)
+        return self.faults
+
+    def post(self, message: Message, due: Array | int = 0) -> None:
+        """Hold a message until its receivers' first step at or after `due`."""
+        if isinstance(due, np.ndarray):
+            message, due = message.where(due != NEVER), due[due != NEVER]
+        if len(message):
+            self._held[message.to].setdefault(type(message), []).append((message, due))
+
+    def step(
+        self, kind: RoleKind, only_addressed: bool = False, deadline: float | None = None
+    ) -> Generator[Step, Replies, Sent]:
+        """Deliver what is due to the roles of this kind, and take in what they send."""
+        asleep, cut, restarted = self._faults_of(kind)
+        step = Step(kind, self.now, self._deliver(kind, asleep, cut), asleep, restarted, only_addressed, deadline)
+        replies = yield step
+
+        refused: set[int] = set()
+        messages = self._accept(replies.outbox, kind, asleep, refused)
+        unanswered = sorted({*replies.unanswered, *refused}) if refused else replies.unanswered
+        if logged := messages.pop(Logged, None):
+            self._logged.append((self._slot, kind, logged))
+        if self.journal:
+            self.journal.add(step, Sent(messages, unanswered, replies.unreached))
+        if cut:
+            messages = {
+                name: self._without(each, each.sender, cut) if each.over_air else each
+                for name, each in messages.items()
+            }
+        for name, message in messages.items():
+            if message.to != "channel":
+                due = self.permits[name].due
+                self.post(message, due(message) if due else 0)
+        return Sent(messages, unanswered, replies.unreached)
+
+    def take_logged(self) -> list[tuple[int, RoleKind, Logged]]:
+        """What roles have logged since the last call, with its slot."""
+        logged, self._logged = self._logged, []
+        return logged
+
+    def _faults_of(self, kind: RoleKind) -> tuple[list[int], list[int], list[int]]:
+        """Who is asleep, who is cut off, and who must now be told of a restart."""
+        if self.faults is NO_FAULTS:
+            return [], [], []
+        restarted = indices_of(self._restarts_owed & set(self.faults.restarted), kind)
+        self._restarts_owed -= {role_name(kind, index) for index in restarted}
+        return indices_of(self.faults.asleep, kind), indices_of(self.faults.cut, kind), restarted
+
+    def _without(self, message: Message, entity: Array, indices: Sequence[int]) -> Message:
+        return message.where(~np.isin(entity // self._runs, indices))
+
+    def _forget(self, kind: RoleKind, indices: list[int]) -> None:
+        """What was on its way to a role is lost when the role restarts."""
+        held, self._held[kind] = self._held[kind], {}
+        for entries in held.values():
+            for message, due in entries:
+                self.post(message, np.where(np.isin(message.receiver // self._runs, indices), NEVER, due))
+
+    def _deliver(self, kind: RoleKind, asleep: list[int], cut: list[int]) -> Inbox:
+        """What falls due while its receiver is away is lost."""
+        inbox = {}
+        held, self._held[kind] = self._held[kind], {}
+        for name, entries in held.items():
+            message = name.join([message for message, _ in entries])
+            if not all(isinstance(due, int) and due <= self.now for _, due in entries):
+                due = np.concatenate([np.full(len(message), due) for message, due in entries])
+                early = due > self.now
+                self.post(message.take(early), due[early])
+                message = message.where(~early)
+            if deaf := asleep + cut if name.over_air else asleep:
+                message = self._without(message, message.receiver, deaf)
+            if len(message):
+                inbox[name] = message
+        return inbox
+
+    def _accept(self, outbox: Outbox, kind: RoleKind, asleep: list[int], refused: set[int]) -> Inbox:
+        """One message of each kind, without the rows that break a rule. Their senders are added to `refused`."""
+        by_kind: dict[type[Message], list[Message]] = {}
+        for message in outbox:
+            if cause := self._misfit(message, kind):
+                self._refuse(message.sender, cause, refused)
+            elif len(message):
+                by_kind.setdefault(type(message), []).append(message)
+        accepted = {}
+        for name, pieces in by_kind.items():
+            message = name.join(pieces)
+            if asleep:  # a batch that cannot be split acts for them too
+                message = self._without(message, message.sender, asleep)
+            message = self._keep(message.sorted_by(message.sender), self._bad_values, refused)
+            if name is not Logged and (check := self.permits[name].check):
+                message = self._keep(message, check, refused)
+            accepted[name] = message
+        return accepted
+
+    def _misfit(self, message: Message, kind: RoleKind) -> str | None:
+        permit = Permit(kind) if type(message) is Logged else self.permits.get(type(message))
+        if permit is None or permit.by != kind:
+            return "unexpected"
+        for name, column in vars(message).items():
+            if column.shape[1:] != permit.shapes.get(name, ()):
+                return "malformed"
+        return None
+
+    def _bad_values(self, message: Message) -> Mapping[str, Array]:
+        """An amount that is negative or not finite, or a receiver that is not in the sender's run."""
+        amounts = [getattr(message, name) for name, column in message.columns.items() if column.amount]
+        bad = [~((values >= 0) & (values < np.inf)) for values in amounts]
+        if message.to != "channel":
+            outside = (message.receiver < 0) | (message.receiver >= self._counts[message.to] * self._runs)
+            bad.append(outside | (message.receiver % self._runs != message.sender % self._runs))
+        return {"malformed": reduce(np.logical_or, bad)} if bad else {}
+
+    def _keep(self, message: Message, check: Callable[[Any], Mapping[str, Array]], refused: set[int]) -> Message:
+        """The rows that pass a check. One that fails for several causes is counted under the first."""
+        failures = {cause: rows for cause, rows in check(message).items() if np.count_nonzero(rows)}
+        if not failures:
+            return message
+        keep = np.ones(len(message), bool)
+        for cause, rows in failures.items():
+            self._refuse(message.sender[rows & keep], cause, refused)
+            keep &= ~rows
+        return message.take(keep)
+
+    def _refuse(self, sender: Array, cause: str, refused: set[int]) -> None:
+        indices = set((sender // self._runs).tolist())
+        self._health.dropped[cause] += len(indices)
+        refused |= indices

@@ -1,1 +1,0 @@
-"""The grouping job, slot by slot."""

@@ -1,0 +1,144 @@
+"""What a UE, node or controller is to an engine: state, and a step that turns messages into messages."""
+
+import json
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from edgebed_core.arrays import Array
+from edgebed_core.errors import BadInput, RunFailed, describe
+from edgebed_core.messages import Inbox, Logged, Message, Outbox, RoleKind, objects
+from edgebed_core.streams import derive
+
+MAX_LOGGED_NAMES = 100
+
+
+def role_name(kind: RoleKind, index: int) -> str:
+    return kind if kind == "controller" else f"{kind}-{index}"
+
+
+def indices_of(names: Iterable[str], kind: RoleKind) -> list[int]:
+    """The numbers of the roles of one kind, such as 3 for `ue-3`. The controller is number 0."""
+    return sorted(int(name.partition("-")[2] or 0) for name in names if name.startswith(kind))
+
+
+def entities_of(indices: Sequence[int], runs: int) -> Array:
+    """The entities of these UEs or nodes, in every run of a batch."""
+    return (np.array(indices, np.int64)[:, None] * runs + np.arange(runs)).ravel()
+
+
+class Members(NamedTuple):
+    """The UEs or nodes for which one `Role` acts."""
+
+    kind: RoleKind
+    indices: list[int]
+    runs: int
+    seeds: list[int]  # each entity's own, from which the run's seed cannot be worked back
+
+
+class Role:
+    """Acts for a batch of entities, of which none can affect another. It touches no socket, clock or file.
+
+    In a process the batch is one UE or node; inline it is all that have the same settings.
+    """
+
+    Settings: ClassVar[type[BaseModel]]
+
+    def __init__(self, settings: Any, members: Members) -> None:
+        self.settings, self.members = settings, members
+        self.entities = entities_of(members.indices, members.runs)
+        self._logged: list[tuple[int, str, float]] = []
+        self._logged_names: set[tuple[int, str]] = set()
+
+    def step(self, now: int, inbox: Inbox) -> Outbox:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release whatever the role holds."""
+
+    def rows(self, message: Message) -> Array:
+        """The place in this batch of each row's receiver."""
+        return self.entities.searchsorted(message.receiver)
+
+    def name(self, row: int) -> str:
+        return role_name(self.members.kind, self.members.indices[row // self.members.runs])
+
+    def log(self, row: int, /, **values: float) -> None:
+        """Send numbers to `metrics.parquet`, with the next outbox."""
+        for name, value in values.items():
+            self._logged.append((row, name, float(value)))
+            self._logged_names.add((row, name))
+        if len(self._logged_names) > MAX_LOGGED_NAMES * len(self.entities):
+            raise ValueError(f"a role may log at most {MAX_LOGGED_NAMES} different names")
+
+    def take_logged(self) -> Outbox:
+        if not self._logged:
+            return []
+        rows, names, values = zip(*self._logged)
+        self._logged.clear()
+        entities = self.entities[list(rows)]
+        return [Logged(entities, entities, objects(names), np.array(values))]
+
+
+class Host:
+    """Keeps a role going: starts it afresh after a restart, and says whose an error is."""
+
+    def __init__(self, kind: type[Role], settings: BaseModel, members: Members, together: bool = False) -> None:
+        self._kind, self._settings, self.members, self.together = kind, settings, members, together
+        self.role = kind(settings, members)
+
+    @classmethod
+    def described(cls, description: str) -> "Host":
+        """The host that `Part.describe` wrote about."""
+        given = json.loads(description)
+        kind = pkgutil.resolve_name(given["role"])
+        return cls(kind, kind.Settings.model_validate_json(given["settings"]), Members(**given["members"]))
+
+    def step(self, now: int, inbox: Inbox, restart: bool = False) -> Outbox:
+        try:
+            if restart:
+                self.role.close()
+                self.role = self._kind(self._settings, self.members)
+            return self.role.step(now, inbox) + self.role.take_logged()
+        except (BadInput, RunFailed):
+            raise
+        except Exception as error:
+            who = self.role.name(0) if len(self.members.indices) == 1 else f"a {self.members.kind}"
+            raise RunFailed(f"{who}: {describe(error)}") from error
+
+
+class Part(NamedTuple):
+    """Who plays a role in a job, and with what settings. These are all that a role is told of the scenario."""
+
+    kind: RoleKind
+    role: type[Role]
+    settings: BaseModel
+    indices: Sequence[int]
+    seed_of: Callable[[int, int], int] | None = None  # from the run's seed and the index
+    together: bool = False  # it sees all its members at once, so it runs inline only and is never split
+    decentralized: bool = True  # it claims to act on its own messages alone, which the audit checks
+    imports: Sequence[str] = ()  # heavy modules that it will need, and that processes should share
+
+    def members(self, indices: Sequence[int], seeds: Sequence[int]) -> Members:
+        seed_of = self.seed_of or (lambda seed, index: derive(seed, self.kind, index))
+        own = [seed_of(seed, index) for index in indices for seed in seeds]
+        return Members(self.kind, list(indices), len(seeds), own)
+
+    def describe(self, index: int, seeds: Sequence[int]) -> str:
+        """JSON from which another process can build the role of one UE or node."""
+        return json.dumps(
+            {
+                "role": f"{self.role.__module__}:{self.role.__qualname__}",
+                "settings": self.settings.model_dump_json(),
+                "members": self.members([index], seeds)._asdict(),
+            }
+        )
+
+    def batches(self, apart: Set[str]) -> list[list[int]]:
+        """Its indices as few batches, in which each role named in `apart` is alone."""
+        alone = [] if self.together else [index for index in self.indices if role_name(self.kind, index) in apart]
+        rest = [index for index in self.indices if index not in alone]
+        return [batch for batch in (rest, *([index] for index in alone)) if batch]
