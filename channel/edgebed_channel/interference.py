@@ -16,7 +16,7 @@ def receivers(node: Array, game: Array, nodes: int, bands: int) -> Array:
 
 def link_quality(gain: Array, power_w: Array, receiver: Array, noise_w: Array | float) -> Array:
     """UEs that use the same band of a node interfere. `noise_w` may hold `reuse_interference_w` too."""
-    received_w = np.where(power_w > 0, power_w * gain, 0.0)  # an unknown gain matters only where it carries power
+    received_w = power_w * gain
     total_w = np.bincount(receiver.ravel(), received_w.ravel()).take(receiver)
     return gain / (total_w - received_w + noise_w)
 

@@ -114,4 +114,4 @@ def test_bad_messages_are_counted_and_the_run_goes_on(start):
     assert done.slots.query("energy_j == 0").slot.tolist() == [10, 14, 18]
     feedback, own = unpack(calls[1].inbox)[0], done.links.query("ue == 0 and slot == 0")
     assert type(feedback) is Feedback
-    assert 1e5 * shannon(feedback.quality[0, :2, 0] * own.power_w) == pytest.approx(own.rate_bps.tolist())
+    assert 1e5 * shannon(feedback.quality[0, :2, 0] * own.power_w.to_numpy()) == pytest.approx(own.rate_bps.tolist())

@@ -29,7 +29,8 @@ class Emulator(Radio):
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         super().__init__(scenario, seeds)
         channel, nodes = scenario.channel, scenario.network.nodes + 1
-        self._link, self._noise_w = LinkModel.of(channel), channel.noise_w
+        self._link = LinkModel.of(channel)
+        self._floor_w: Array | float = channel.noise_w  # with what other cells add to it
         self._fading = Fading(scenario, self.layout, seeds) if channel.fading != "none" else None
         self._cross_fading = Fading(scenario, self.layout, seeds, "cross fading", nodes) if channel.reuse else None
         self._node = np.full((len(self.layout.run), scenario.grouping.candidates), -1)
@@ -52,13 +53,16 @@ class Emulator(Radio):
             self._cross_mean = self.link_means(slot, self._every_node, bands) if reuse else None
         gain = self._mean * self._fading.next(node, new) if self._fading else self._mean
 
-        floor_w: Array | float = self._noise_w
         cross_gain = None
         if reuse:
             cross_gain = self._cross_gain(slot, node, gain)
-            floor_w = floor_w + self._from_other_cells_w(node, power_w, cross_gain, reuse)
-        quality = link_quality(gain, power_w, self._receiver, floor_w) if self._link.interferes else gain / floor_w
-        return [Report(slot, reported_bps(self.scenario, quality, power_w), gain, cross_gain)]
+            self._floor_w = self.scenario.channel.noise_w + self._from_other_cells_w(node, power_w, cross_gain, reuse)
+        return [Report(slot, self.rates(gain, power_w), gain, cross_gain)]
+
+    def rates(self, gain: Array, power_w: Array) -> Array:
+        if not self._link.interferes:
+            return reported_bps(self.scenario, gain / self._floor_w, power_w)
+        return reported_bps(self.scenario, link_quality(gain, power_w, self._receiver, self._floor_w), power_w)
 
     def _cross_gain(self, slot: int, node: Array, gain: Array) -> Array:
         """`[entity, node, band]`. A candidate's is that of its link, and one that is unknown disturbs nobody."""

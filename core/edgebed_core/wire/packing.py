@@ -45,8 +45,8 @@ def unpack(pieces: Sequence[Packed]) -> tuple[Message, list[int]]:
     try:
         kind = KINDS[name]
         record = record_type(kind, shapes)
-        if any(len(piece[2]) % record.itemsize for piece in pieces):
-            raise ValueError("a record is cut short")
+        if shapes[:2] != ((), ()) or any(len(piece[2]) % record.itemsize for piece in pieces):
+            raise ValueError("a record needs one sender and one receiver, and must be whole")
         records = np.frombuffer(b"".join([piece[2] for piece in pieces]), record)
         counts = [len(piece[2]) // record.itemsize for piece in pieces]
         fields, position = [], 0
