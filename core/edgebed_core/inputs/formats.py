@@ -248,7 +248,7 @@ def _gpx(file: IO[bytes]) -> Iterator[list[str]]:
         tag = _tag(element)
         if tag == "trkpt":
             if not begun:
-                yield ["time", "track", "latitude", "longitude"]
+                yield ["time", "track_id", "latitude", "longitude"]
                 begun = True
             time = next((child.text for child in element if _tag(child) == "time"), None)
             yield [time or "", str(track), element.get("lat", ""), element.get("lon", "")]

@@ -18,7 +18,7 @@ from edgebed_core.scenario.network import Network, Window
 MAX_EXTENT_M = 1e6
 # A point is far from the rest beyond both this distance from their middle and this multiple of their median distance.
 FAR_M, FAR_TRACK_M, FAR_RATIO = 5e3, 50e3, 20
-JUMP_MPS = 400  # a leg of over FAR_M that is faster than this is a wrong fix
+TOP_SPEED_MPS = 300  # a long leg that is faster than this is a wrong fix
 
 
 class Layout(NamedTuple):
@@ -150,7 +150,7 @@ def _refuse_strays(points: Points, xy_m: Array) -> None:
     if points.track is not None and points.time_s is not None:
         same_track, leg_s = np.diff(points.track) == 0, np.diff(points.time_s)
         leg_m = np.hypot(*np.diff(xy_m, axis=0).T)
-        if (jumps := same_track & (leg_s > 0) & (leg_m > np.maximum(FAR_M, JUMP_MPS * leg_s))).any():
+        if (jumps := same_track & (leg_s > 0) & (leg_m > np.maximum(FAR_M, TOP_SPEED_MPS * leg_s))).any():
             leg = int(jumps.argmax())
             raise points.error(
                 leg + 1,
@@ -176,9 +176,9 @@ def _tracks(chosen: _Chosen, xy_m: Array, network: Network) -> Tracks:
     assert points.track is not None and points.time_s is not None and chosen.leaves is not None
     if network.speed_mps:
         raise BadInput(f"{points.path} holds tracks, which set each UE's speed; leave network.speed_mps at 0")
-    # A logger may repeat a timestamp now and then. Rows that keep doing so from different places are several UEs.
-    at_once = (np.diff(points.track) == 0) & (np.diff(points.time_s) == 0)
-    apart = at_once & (np.hypot(*np.diff(xy_m, axis=0).T) > 5)
+    # A logger may repeat a timestamp now and then. Rows that keep leaping from place to place are several UEs.
+    within_reach_m = 5 + TOP_SPEED_MPS * np.diff(points.time_s)
+    apart = (np.diff(points.track) == 0) & (np.hypot(*np.diff(xy_m, axis=0).T) > within_reach_m)
     if apart.sum() > len(xy_m) / 4:
         raise points.error(
             apart.argmax() + 1, "one UE is in two places at once; name the column that tells UEs apart id"

@@ -39,6 +39,8 @@ _OTHERS = {
     "id": [*(mover + end for mover in _MOVERS for end in ("id", "", "name", "no")), "trackfid", "id", "name"],
     "minutes": _spellings(("latitude", "lat"), ("minutes",)),
 }
+# In a drive test a node is the serving one, and in a GPS log a track is a heading.
+_MEANS_OTHERWISE_BESIDE = {"node": "cellid", "nodeid": "cellid", "track": "speed"}
 # SUMO's CSV gives people columns of their own.
 _PEOPLE = {"person id": ["personid"], "person x": ["personx"], "person y": ["persony"]}
 # OpenCelliD's files for single countries have no header.
@@ -72,7 +74,8 @@ def _pick(names: list[str]) -> dict[str, str] | None:
     for spellings in (_GEOGRAPHIC, _PLANE):
         if len(found := first_known(names, spellings)) == 2:
             people = first_known(names, _PEOPLE) if found.get("x") == "vehiclex" else {}
-            return found | time_columns(names) | first_known(names, _OTHERS) | people
+            others = [name for name in names if _MEANS_OTHERWISE_BESIDE.get(name) not in names]
+            return found | time_columns(names) | first_known(others, _OTHERS) | people
     return None
 
 
