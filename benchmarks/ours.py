@@ -27,14 +27,15 @@ def batched(engine, slots):
 
 
 def dqn():
-    import torch  # noqa: F401  (neither side is timed while it imports)
+    import torch
 
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of torch, which neither side is timed for
     began = time.perf_counter()
     done = edgebed.run("paper-offloading", {"seed": SEED}, engine="inline", out=out, report=False)
     return done.summary["offloading"]["rounds"] / (time.perf_counter() - began)
 
 
-def federated(clients, model):
+def federated(clients):
     """See `models.py` for what is trained."""
     x, y = np.random.default_rng(SEED).normal(size=(int(clients), 96)), np.arange(int(clients)) % 3
     np.savez(out / "data.npz", x=x, y=y, x_test=x[:1], y_test=y[:1])
@@ -43,7 +44,7 @@ def federated(clients, model):
         "offloading": {"clients": int(clients), "rounds": 12_000 // int(clients), "policy": "local-only"},
         "federated": {
             "data_file": str(out / "data.npz"),
-            "model": f"{Path(__file__).parent}/models.py:{model}",
+            "model": f"{Path(__file__).parent}/models.py:small",
             "epochs": 1,
         },
     }

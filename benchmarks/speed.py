@@ -60,9 +60,9 @@ def dqn(_):
 
 
 def federated(_):
-    for model, clients in product(("untrained", "trained"), (3, 15)):
-        unit = f"rounds/s ({clients} clients, {model})"
-        compare(f"federated {clients} {model}", PEERS_PYTHON, f"flower.py {clients}", unit)
+    for work, clients in product(("training", "idle"), (3, 15)):
+        unit = f"rounds/s ({clients} clients; Flower's are {work})"
+        compare(f"federated {clients}", PEERS_PYTHON, f"flower.py {clients} {work}", unit)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,8 @@ from pydantic import Field
 
 from edgebed_core.arrays import Array
 from edgebed_core.offloading import costs
+from edgebed_core.offloading.messages import Decide, Status
 from edgebed_core.scenario.offloading import Offloading
-from edgebed_core.wire.messages import Decide, Status
-
-_AWAY = Status(0, False, 0.0, 1.0, 0.0, 0.0, 1.0)
 
 
 class PolicySettings(Offloading):
@@ -46,16 +44,24 @@ class Allocation(NamedTuple):
 class Round:
     """Arrays have an entry for each client. Times and energies are 0 for one that is not `online`."""
 
-    def __init__(self, settings: Offloading, message: Decide) -> None:
+    def __init__(self, settings: Offloading, decide: Decide, statuses: Status | None) -> None:
         self.settings = settings
-        self.training, self.episode, self.step = message.phase == "train", message.episode, message.step
-        self.rounds_left = settings.rounds - message.step  # this one included
-        _, online, self.battery_j, self.cpu_hz, bits, self.cycles, unit_rate_bps = np.array(
-            [status or _AWAY for status in message.clients], float
-        ).T
-        self.online = online > 0
+        self.training = decide.phase.item() == "train"
+        self.episode, self.step, self.deadline_s = decide.episode.item(), decide.round.item(), decide.deadline_s.item()
+        self.rounds_left = settings.rounds - self.step  # this one included
+        reports = statuses or Status.empty()
+
+        def for_all(values: Array | bool, if_away: float) -> Array:
+            spread = np.full(settings.clients, if_away)
+            spread[reports.sender] = values
+            return spread
+
+        self.online = for_all(True, False)
+        self.battery_j = for_all(reports.battery_j, 0.0)
+        self.cpu_hz = for_all(reports.cpu_hz, 1.0)
+        self.cycles = for_all(reports.cycles, 0.0)
         self.local_s = costs.local_s(self.cycles, self.cpu_hz)
-        self.upload_s = costs.upload_s(bits, unit_rate_bps)  # with one unit of the band
+        self.upload_s = for_all(costs.upload_s(reports.bits, reports.unit_rate_bps), 0.0)  # with one unit of the band
 
     @cached_property
     def server_s(self) -> Array:
@@ -65,10 +71,6 @@ class Round:
     @cached_property
     def local_j(self) -> Array:
         return costs.local_j(self.settings, self.cycles, self.cpu_hz)
-
-    @cached_property
-    def deadline_s(self) -> float:
-        return costs.deadline_s(self.settings, float(self.local_s.max()))
 
     @cached_property
     def unaided_s(self) -> Array:

@@ -1,5 +1,9 @@
-"""The controller's logic: one handler for every message that reaches it."""
+"""The controller: it keeps the policy, shows it each round and hands out what it decides."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -8,73 +12,100 @@ from edgebed_controller import checkpoint
 from edgebed_controller.policies import policy_class
 from edgebed_controller.problem import Allocation, PolicySettings, Round
 from edgebed_controller.solver import split
+from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, RunFailed, describe
+from edgebed_core.generators import OwnGenerators, callers_generators_kept
+from edgebed_core.messages import Inbox, Outbox
 from edgebed_core.offloading.costs import budget_problem
-from edgebed_core.settings import ControllerSettings
+from edgebed_core.offloading.messages import Begin, Checkpoint, Decide, Grant, Outcome, Ready, Save, Status, from_rows
+from edgebed_core.offloading.registry import POLICIES
+from edgebed_core.roles import Members, Role
+from edgebed_core.scenario.offloading import Offloading
 from edgebed_core.streams import stream
-from edgebed_core.wire.messages import Begin, Checkpoint, Decide, Decision, Outcome, Ready, Save
-from edgebed_core.wire.peer import Handler
 
 
-def decision_from(choice: Any, round: Round, number: int) -> Decision:
+def grant_for(choice: Any, round: Round) -> Grant:
     """A policy's choice as a message: flags get the best split, and units are checked against the budgets."""
-    if not (type(choice) is Allocation and all(type(each) is int for units in choice for each in units)):
-        given, clients = np.asarray(choice), round.settings.clients
-        if given.shape == (clients,) and set(given.tolist()) <= {0, 1}:
-            choice = split(round, given.astype(bool))
-        elif given.shape == (2, clients) and given.dtype.kind in "iu":
-            choice = Allocation(*given.tolist())
-        else:
-            raise ValueError(
-                f"decide must return {clients} flags, or an Allocation of whole units, not {choice!r:.200}"
-            )
-    if problem := budget_problem(round.settings, *choice):
+    given, clients = np.array(choice), round.settings.clients
+    if given.shape == (clients,) and set(given.tolist()) <= {0, 1}:
+        given = np.array(split(round, given.astype(bool)))
+    elif given.shape != (2, clients) or given.dtype.kind not in "iu":
+        raise ValueError(f"decide must return {clients} flags, or an Allocation of whole units, not {choice!r:.200}")
+    if problem := budget_problem(round.settings, *given.tolist()):
         raise ValueError(f"illegal decision {choice!r:.200}: {problem}")
-    return Decision(number, *map(tuple, choice))
+    return Grant(np.zeros(clients, np.int64), np.arange(clients), *given.astype(np.int64))
 
 
-class Controller:
-    def __init__(self, settings: ControllerSettings, kind: Any = None) -> None:
-        """`kind` is a policy class to use in place of the one that the settings name."""
-        self._seed, self._settings, self._kind = settings.seed, PolicySettings(**dict(settings.offloading)), kind
+def known(values: Array) -> tuple[float | None, ...]:
+    return tuple([None if isnan(value) else value for value in values.tolist()])
+
+
+class Controller(Role):
+    Settings = Offloading
+
+    def __init__(self, settings: Offloading, members: Members) -> None:
+        super().__init__(PolicySettings(**dict(settings), log=partial(self.log, 0)), members)
         self._policy: Any = None
         self._round: Round | None = None
-        self._number = -1
+        self._generators: OwnGenerators | None = None
 
-    def handle(self, message: Begin | Decide | Outcome | Save) -> Ready | Decision | Checkpoint | None:
+    def make_policy(self, rng: np.random.Generator) -> Any:
+        return policy_class(self.settings.policy)(self.settings, rng)
+
+    def step(self, now: int, inbox: Inbox) -> Outbox:
+        if Begin in inbox and self.settings.policy not in POLICIES:  # the built-in policies draw from `rng` alone
+            self._generators = OwnGenerators(self.members.seeds[0])
         try:
-            if isinstance(message, Decide):
-                self._number, self._round = message.round, Round(self._settings, message)
-                return decision_from(self._policy.decide(self._round), self._round, message.round)
-            if isinstance(message, Outcome):
-                if self._round and message.round == self._number:
-                    self._policy.learn(self._round, message.delay_s, message.battery_j)
-                return None
-            return self._begin(message) if isinstance(message, Begin) else self._save(message)
+            with self._own_generators():
+                return self._answer(inbox)
         except BadInput:
             raise
         except Exception as error:
             at = f", episode {self._round.episode}, round {self._round.step}" if self._round else ""
-            raise RunFailed(f"controller{at}: {describe(error)}") from error
+            cause = error if isinstance(error, RunFailed) else describe(error)
+            raise RunFailed(f"controller{at}: {cause}") from error
 
-    def _begin(self, message: Begin) -> Ready:
+    @contextmanager
+    def _own_generators(self) -> Iterator[None]:
+        if self._generators is None:
+            yield
+        else:
+            with callers_generators_kept(), self._generators:
+                yield
+
+    def _answer(self, inbox: Inbox) -> Outbox:
+        if Begin in inbox:
+            return [self._begin(inbox[Begin].checkpoint[0])]
+        if self._policy is None:  # it was restarted within the round
+            return []
+        if Outcome in inbox and self._round:  # of the round before
+            self._policy.learn(self._round, known(inbox[Outcome].delay_s[0]), known(inbox[Outcome].battery_j[0]))
+        if Save in inbox:
+            return self._save(inbox[Save].episodes_done.item())
+        if Decide in inbox:
+            return [self._decide(inbox[Decide], inbox.get(Status))]
+        return []
+
+    def _begin(self, saved: bytes) -> Ready:
         self.close()
-        self._rng, self._round, episodes_done = stream(self._seed), None, 0
-        self._policy = (self._kind or policy_class(self._settings.policy))(self._settings, self._rng)
-        if message.checkpoint:
-            episodes_done = checkpoint.restore(self._settings, message.checkpoint, self._policy, self._rng)
-        return Ready(message.round, hasattr(self._policy, "learn"), episodes_done)
+        self._rng, self._round = stream(self.members.seeds[0]), None
+        self._policy = self.make_policy(self._rng)
+        episodes_done = checkpoint.restore(self.settings, saved, self._policy, self._rng) if saved else 0
+        learns = hasattr(self._policy, "learn")
+        return from_rows(Ready, [{"sender": 0, "receiver": 0, "learns": learns, "episodes_done": episodes_done}])
 
-    def _save(self, message: Save) -> Checkpoint:
+    def _decide(self, decide: Decide, statuses: Status | None) -> Grant:
+        self._round = round = Round(self.settings, decide, statuses)
+        grant = grant_for(self._policy.decide(round), round)
+        return grant if decide.server_up.item() else grant_for(Allocation.all_local(self.settings.clients), round)
+
+    def _save(self, episodes_done: int) -> Outbox:
         if not hasattr(self._policy, "state"):
-            return Checkpoint(message.round, b"")
-        data = checkpoint.pack(self._settings, message.episodes_done, self._rng, self._policy.state())
-        return Checkpoint(message.round, data)
+            return []
+        data = checkpoint.pack(self.settings, episodes_done, self._rng, self._policy.state())
+        return [from_rows(Checkpoint, [{"sender": 0, "receiver": 0, "data": data}])]
 
     def close(self) -> None:
-        if hasattr(self._policy, "close"):
-            self._policy.close()
-
-
-def build(settings_json: str) -> Handler:
-    return Controller(ControllerSettings.model_validate_json(settings_json)).handle
+        policy, self._policy = self._policy, None
+        if hasattr(policy, "close"):
+            policy.close()

@@ -1,16 +1,16 @@
-"""Federated averaging, and the test of its result."""
+"""The federation's model: its averaging, and its test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load
 
 from edgebed_core.offloading.datasets import load_dataset
+from edgebed_core.offloading.settings import Training
 from edgebed_core.offloading.training import Trainer
 from edgebed_core.offloading.weights import Unusable, Weights, federated_average, read_update, to_bytes
-from edgebed_core.settings import Training
-from edgebed_core.wire.messages import Job
 
 
 class Federation:
@@ -18,31 +18,40 @@ class Federation:
         data = load_dataset(training)
         self._trainer = Trainer(training, data)
         self._x, self._y = torch.from_numpy(data.x_test), torch.from_numpy(data.y_test)
+        self.model = self._trainer.initial
 
-    def next_model(
-        self, weights: bytes, jobs: list[Job], step: int
-    ) -> tuple[bytes, float, tuple[tuple[int, str], ...]]:
-        """The mean of the usable updates by sample count, its test accuracy, and who was left out and why."""
-        model = load(weights) if weights else self._trainer.initial
-        rejected = []
+    def resume(self, weights: bytes) -> None:
+        self.model = self._trainer.weights_from(weights)
+
+    def average(self, deliveries: Sequence[Any], round: int) -> dict[int, str]:
+        """Make the model the mean of the usable rows of `Delivery`. Returns who was left out, and why."""
+        left_out = {}
 
         def usable() -> Iterator[tuple[Weights, int]]:
-            for job in sorted(jobs):  # by client, so that the sum has one order
+            for delivery in deliveries:  # they come in the clients' order, so the sum has one result
                 try:
-                    yield self._update(job, model, step), job.samples
+                    yield self._update(delivery, round), delivery.samples
                 except Unusable as reason:
-                    rejected.append((job.client, str(reason)))
+                    left_out[delivery.sender] = str(reason)
 
-        model = federated_average(usable(), model) or model
-        return to_bytes(model), self._trainer.accuracy(model, self._x, self._y), tuple(rejected)
+        self.model = federated_average(usable(), self.model) or self.model
+        return left_out
 
-    def _update(self, job: Job, model: Weights, step: int) -> Weights:
+    def accuracy(self) -> float:
+        return self._trainer.accuracy(self.model, self._x, self._y)
+
+    def to_bytes(self) -> bytes:
+        return to_bytes(self.model)
+
+    def _update(self, delivery: Any, round: int) -> Weights:
         """A client's update, training for it if it offloaded."""
-        if not job.samples:
-            raise Unusable("empty shard")
-        if not job.cpu_units:
-            return read_update(job.payload, model)
+        if delivery.problem:
+            raise Unusable(delivery.problem)
+        if not delivery.cpu_units:
+            return read_update(delivery.payload, self.model)
         try:
-            return read_update(self._trainer.train(model, load(job.payload), job.client, step), model)
+            shard = load(delivery.payload)
+            x, y = shard["x"], shard["y"]
         except (SafetensorError, KeyError):
             raise Unusable("unreadable shard") from None
+        return read_update(self._trainer.train(self.model, x, y, delivery.sender, round), self.model)

@@ -1,26 +1,48 @@
-"""The trusted server: it computes for clients that offload, and averages everyone's models."""
+"""The trusted server: it computes for clients that offload, and keeps the federation's model."""
 
-from typing import Any
-
+from edgebed_core.messages import Inbox, Outbox
 from edgebed_core.offloading import costs
-from edgebed_core.scenario.offloading import Offloading
-from edgebed_core.settings import Training
-from edgebed_core.wire.messages import Serve, Served
+from edgebed_core.offloading.messages import Aggregate, Averaged, Delivery, Resume, Served, from_rows, rows_of
+from edgebed_core.offloading.settings import ServerSettings
+from edgebed_core.roles import Members, Role
 
 
-class Server:
-    def __init__(self, settings: Offloading, training: Training | None) -> None:
-        self._settings = settings
-        self._federation: Any = None
-        if training:
+class Server(Role):
+    Settings = ServerSettings
+
+    def __init__(self, settings: ServerSettings, members: Members) -> None:
+        super().__init__(settings, members)
+        self._address = {"sender": members.indices[0], "receiver": members.indices[0]}
+        self._has_model = False
+        if settings.training:
             from edgebed_node.federation import Federation
 
-            self._federation = Federation(training)
+            self._federation = Federation(settings.training)
 
-    def handle(self, serve: Serve) -> Served:
-        settings = self._settings
-        compute_s = tuple([costs.server_s(settings, j.cycles, j.cpu_units) if j.cpu_units else 0.0 for j in serve.jobs])
-        if not serve.train:
-            return Served(serve.round, compute_s)
-        in_time = [job for job, needed_s in zip(serve.jobs, compute_s) if needed_s <= job.spare_s]
-        return Served(serve.round, compute_s, *self._federation.next_model(serve.weights, in_time, serve.step))
+    def step(self, now: int, inbox: Inbox) -> Outbox:
+        if Resume in inbox:
+            self._federation.resume(inbox[Resume].weights[0])
+            self._has_model = True
+        if Aggregate in inbox and not self._has_model:
+            return []  # it was restarted within the round
+
+        in_time, compute_s = [], {}
+        for delivery in rows_of(inbox.get(Delivery)):
+            needed_s = 0.0
+            if delivery.cpu_units:
+                needed_s = costs.server_s(self.settings.offloading, delivery.cycles, delivery.cpu_units)
+            if needed_s <= delivery.spare_s:
+                in_time.append(delivery)
+                compute_s[delivery.sender] = needed_s
+
+        outbox: Outbox = []
+        problems: dict[int, str] = {}
+        if Aggregate in inbox:
+            problems = self._federation.average(in_time, inbox[Aggregate].round.item())
+            model = {"weights": self._federation.to_bytes(), "accuracy": self._federation.accuracy()}
+            outbox.append(from_rows(Averaged, [self._address | model]))
+        served = [
+            {**self._address, "client": client, "compute_s": seconds, "problem": problems.get(client, "")}
+            for client, seconds in compute_s.items()
+        ]
+        return [*outbox, from_rows(Served, served)]

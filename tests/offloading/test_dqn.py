@@ -44,6 +44,16 @@ def test_a_short_training_trains_whatever_the_callers_torch_settings(run):
         assert trained()[0] == saved
 
 
+def test_the_loss_and_q_values_are_logged(run):
+    done = run({"offloading": {"episodes": 10, "warm_up": 1, "log_every": 50}}, "paper-offloading")
+    metrics = done.table("metrics")
+    assert metrics.groupby(["role", "name"]).size().to_dict() == {
+        ("controller", "loss"): 6,
+        ("controller", "q_value"): 6,
+    }
+    assert metrics.slot.is_monotonic_increasing and metrics.query("name == 'loss'").value.gt(0).all()
+
+
 def test_a_network_that_diverges_is_not_evaluated(run):
     wild = {"optimizer": "sgd", "learning_rate": 1, "episodes": 10, "warm_up": 1, "hidden": [256, 256]}
     with pytest.raises(edgebed.RunFailed, match=r"diverged.*learning_rate"):

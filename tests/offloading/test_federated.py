@@ -1,17 +1,17 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+from offloading_support import played
 from safetensors.torch import load, save
 
 from edgebed import BadInput, Scenario
-from edgebed.engines.inline_rounds import InlineRounds
-from edgebed_channel.radios import open_radio
-from edgebed_channel.rounds import Rounds
 from edgebed_core.offloading.datasets import load_dataset
-from edgebed_core.offloading.training import Shard
-from edgebed_core.settings import training_settings
-from edgebed_core.wire.codec import encode
-from edgebed_core.wire.messages import Job, Serve
+from edgebed_core.offloading.messages import Delivery, rows_of
+from edgebed_core.offloading.settings import training_settings
+from edgebed_core.offloading.training import load_shards
 from edgebed_node.federation import Federation
 from support import assert_same_tables, plugin
 
@@ -71,30 +71,74 @@ def test_a_large_shard_and_model_cross_the_wire(run):
 
 def test_a_shard_reaches_the_server_alone_and_only_by_offloading():
     scenario = Scenario.load("federated", {"offloading.rounds": 3, "offloading.policy": "random"})
-    shards = [Shard(training_settings(scenario), client).packed for client in range(5)]
-    rounds, carried = Rounds(scenario, open_radio(scenario, [1]).uplink_bps), set()
-    roles = InlineRounds(scenario).start(rounds.play())
-    while roles.asked is not None:
-        for name, message in roles.asked.items():
-            for client in (client for client, shard in enumerate(shards) if shard in encode(message)):
-                assert (name, type(message)) == (scenario.macro, Serve)
-                carried.add((message.step, client))
-        roles.step()
-    assert carried == {(row.round, row.client) for row in rounds.rows if row.offloaded} != set()
+    shards = {shard.to_bytes(): client for client, shard in load_shards(training_settings(scenario), range(5)).items()}
+    carried = set()
+
+    def watch(step):
+        for kind, message in step.inbox.items():
+            for row in rows_of(message):
+                for client in (
+                    shards[value] for value in vars(row).values() if type(value) is bytes and value in shards
+                ):
+                    assert (kind, row.sender, row.receiver) == (Delivery, client, scenario.network.nodes)
+                    carried.add((step.now, client))
+
+    rows = played(scenario, watch).rows
+    assert carried == {(row.round, row.client) for row in rows if row.offloaded} != set()
 
 
 def test_averaging_weighs_by_samples_and_leaves_out_what_is_unusable():
     federation = Federation(training_settings(Scenario.load("federated")))
-    start = federation.next_model(b"", [], 0)[0]
 
-    def job(client, samples, value):
-        return Job(client, 0, 0, 1, samples, save({k: torch.full_like(v, value) for k, v in load(start).items()}))
+    def update(client, samples, value, **changes):
+        payload = save({name: torch.full_like(tensor, value) for name, tensor in federation.model.items()})
+        row = {"sender": client, "cpu_units": 0, "samples": samples, "payload": payload, "problem": ""}
+        return SimpleNamespace(**row | changes)
 
-    jobs = [job(0, 1, 2.0), job(1, 3, 6.0), job(2, 9, float("nan")), job(3, 0, 1.0), Job(4, 0, 0, 1, 5, b"junk")]
-    averaged, _, rejected = federation.next_model(start, jobs, 0)
-    assert all((tensor == 5).all() for tensor in load(averaged).values())
-    assert rejected == ((2, "non-finite update"), (3, "empty shard"), (4, "unreadable update"))
-    assert federation.next_model(start, jobs[2:], 0)[0] == start
+    sound = [update(0, 1, 2.0), update(1, 3, 6.0)]
+    unusable = [
+        update(2, 9, float("nan")),
+        update(3, 5, 1.0, payload=b"junk"),
+        update(4, 5, 1.0, payload=save({"other": torch.ones(1)})),
+        update(5, 5, 1.0, cpu_units=1),
+    ]
+    reasons = {2: "non-finite update", 3: "unreadable update", 4: "unreadable update", 5: "unreadable shard"}
+    for deliveries in (sound + unusable, unusable):
+        assert federation.average(deliveries, 0) == reasons
+        assert all((tensor == 5).all() for tensor in federation.model.values())
+
+
+@pytest.mark.parametrize("policy", ["local-only", "offload-only"])
+def test_a_client_with_one_sample_is_left_out_of_batch_normalisation(run, policy):
+    np.savez("few.npz", x=np.eye(9), y=np.arange(9) % 2, x_test=np.eye(9), y_test=np.arange(9) % 2)
+    Path("bn.py").write_text(
+        "from torch import nn\ndef make(): return nn.Sequential(nn.Linear(9, 2), nn.BatchNorm1d(2))"
+    )
+    federated = {"data_file": "few.npz", "model": "bn.py:make"}
+    figures = run({"federated": federated, "offloading": {"rounds": 1, "policy": policy}}, "federated").summary
+    reason = "the model cannot train on a batch of one sample"
+    assert figures["federated"]["rejected"] == [{"round": 0, "client": 4, "reason": reason}]
+
+
+def test_a_model_that_was_never_trained_has_no_accuracy(run):
+    figures = run({"federated.learning_rate": 1e30, "offloading.rounds": 2}, "federated").summary["federated"]
+    assert figures["accuracy"] is None and "nothing was trained" in figures["accuracy_note"]
+    assert len(figures["rejected"]) == 10
+
+
+def test_a_model_too_large_for_its_clients_is_refused(run):
+    with pytest.raises(BadInput, match="200 clients; the limit on their product"):
+        run({"federated.hidden": 100_000, "offloading.clients": 200, "network.ues": 200}, "federated")
+
+
+def test_a_restarted_server_goes_on_from_its_model(run):
+    short = {"offloading.rounds": 4, "offloading.policy": "random", "slots": 4}
+    whole = run(short, "federated")
+    restarted = run(short | {"faults": [{"kind": "restart", "role": "macro", "slot": 2}]}, "federated")
+    assert weights(restarted) == weights(whole)
+    table = restarted.table("federated")
+    assert table.accuracy.iloc[-1] == restarted.summary["federated"]["accuracy"]
+    assert table.time_s.tolist() == pytest.approx(restarted.rounds.groupby("round").delay_s.max().cumsum().tolist())
 
 
 def test_an_empty_shard_is_reported(run):

@@ -1,15 +1,16 @@
 """What the policies reach, and the budgets that none may break."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from offloading_support import played
 
 from edgebed import RunFailed, Scenario
-from edgebed.engines.inline_rounds import InlineRounds
-from edgebed_channel.radios import open_radio
-from edgebed_channel.rounds import Rounds
+from edgebed.envs import OffloadingEnv
 from edgebed_core.offloading.registry import POLICIES
 from support import EXAMPLES, plugin
 
@@ -50,11 +51,7 @@ def test_the_shared_dqn_saves_batteries_for_when_they_count(run):
 def test_no_budget_is_ever_broken(policy, offloading):
     short = {"policy": policy, "rounds": 6, "episodes": 3, "eval_episodes": 1, "batch_size": 4}
     scenario = Scenario(grouping={"enabled": False}, offloading=offloading | short)
-    rounds = Rounds(scenario, open_radio(scenario, [1]).uplink_bps)
-    roles = InlineRounds(scenario).start(rounds.play())
-    while roles.asked is not None:
-        roles.step()
-    rows = pd.DataFrame(rounds.rows).astype({"delay_s": float, "battery_j": float})
+    rows = pd.DataFrame(played(scenario).rows)
     totals = rows.groupby(["phase", "episode", "round"])[["bandwidth_units", "cpu_units"]].sum().max()
     assert totals.bandwidth_units <= offloading["bandwidth_units"] and totals.cpu_units <= offloading["cpu_units"]
     spent = rows.groupby(["phase", "episode", "client"]).energy_j.cumsum()
@@ -73,6 +70,27 @@ def test_a_round_goes_on_without_a_straggler(run):
     late = {"policy": "local-only", "straggle_probability": 0.5, "deadline_s": 300}
     rounds = run({"offloading": late}, "paper-offloading").rounds.query("client == 0")
     assert set(zip(rounds.outcome, rounds.delay_s)) == {("done", 200), ("late", 300)}
+
+
+def test_a_plug_in_has_global_generators_of_its_own(run):
+    Path("coins.py").write_text(
+        "import random, numpy\n"
+        "class Coins:\n"
+        "    def __init__(self, settings, rng): self.log = settings.log\n"
+        "    def decide(self, round):\n"
+        "        self.log(draw=random.random())\n"
+        "        return numpy.random.rand(3) < 0.5\n"
+    )
+    settings = {"offloading.policy": "coins.py:Coins", "offloading.rounds": 8}
+    inline, processes = (run(settings, "paper-offloading", engine) for engine in ("inline", "processes"))
+    assert inline.rounds.equals(processes.rounds) and inline.rounds.offloaded.nunique() == 2
+    assert inline.table("metrics").equals(processes.table("metrics")) and inline.table("metrics").value.nunique() == 8
+
+
+def test_the_mask_of_flags_has_an_entry_for_each_value_of_each_flag():
+    env = OffloadingEnv("paper-offloading", {"network.visits": [{"ue": 1, "join": 9999}]}, actions="flags")
+    env.reset(seed=0)
+    assert env.action_masks().tolist() == [True, True, True, False, True, True]
 
 
 def test_an_illegal_decision_is_named(run):

@@ -1,5 +1,6 @@
 """The exact solver against brute force, and the optimal policy against search."""
 
+from collections import namedtuple
 from itertools import product
 
 import numpy as np
@@ -10,26 +11,38 @@ from hypothesis import strategies as st
 from edgebed_channel.radios import open_radio
 from edgebed_controller.problem import Round
 from edgebed_controller.solver import solve, split
+from edgebed_core.offloading.messages import Decide, Status, from_rows
 from edgebed_core.scenario.offloading import Offloading
-from edgebed_core.wire.messages import Decide, Status
+
+Report = namedtuple("Report", "battery_j cpu_hz bits cycles unit_rate_bps")
+
+
+def deadline_of(statuses):
+    return 10 * max((each.cycles / each.cpu_hz for each in statuses if each), default=0)
+
+
+def round_of(offloading, statuses):
+    rows = [{"sender": client, "receiver": 0, **each._asdict()} for client, each in enumerate(statuses) if each]
+    opening = {"phase": "eval", "episode": 0, "round": 0, "deadline_s": deadline_of(statuses), "server_up": True}
+    return Round(offloading, from_rows(Decide, [{"sender": 0, "receiver": 0, **opening}]), from_rows(Status, rows))
 
 
 def random_round(rng, objective):
     clients, band, cpu = rng.integers(1, 5), *rng.integers(1, 6, 2)
     offloading = Offloading(clients=clients, bandwidth_units=band, cpu_units=cpu, objective=objective)
     statuses = [
-        Status(0, True, 10 ** rng.uniform(1.5, 6.5), rng.uniform(5e8, 3e9), 2e8, 2e11, 10 ** rng.uniform(5.5, 7.5))
+        Report(10 ** rng.uniform(1.5, 6.5), rng.uniform(5e8, 3e9), 2e8, 2e11, 10 ** rng.uniform(5.5, 7.5))
         if rng.random() < 0.9
         else None
         for _ in range(clients)
     ]
-    return Round(offloading, Decide(0, "eval", 0, 0, statuses)), statuses
+    return round_of(offloading, statuses), statuses
 
 
 def score(offloading, statuses, band, cpu):
     """The paper's equations, written out."""
     present = [(status, *units) for status, *units in zip(statuses, band, cpu) if status]
-    deadline_s, delays = 10 * max((s.cycles / s.cpu_hz for s, *_ in present), default=0), [0]
+    deadline_s, delays = deadline_of(statuses), [0]
     for status, band_units, cpu_units in present:
         upload_s = status.bits / (status.unit_rate_bps * band_units) if band_units else np.inf
         if upload_s <= status.battery_j:
@@ -60,8 +73,8 @@ def test_exact_equals_brute_force(seed, objective):
 
 def test_flags_get_their_best_split():
     offloading = Offloading(bandwidth_units=6, cpu_units=5)
-    statuses = [Status(0, True, 1e9, 1e9, 2e8, 2e11, rate) for rate in (2e6, 9e6, 4e6)]
-    found = split(Round(offloading, Decide(0, "eval", 0, 0, statuses)), np.ones(3, bool))
+    statuses = [Report(1e9, 1e9, 2e8, 2e11, rate) for rate in (2e6, 9e6, 4e6)]
+    found = split(round_of(offloading, statuses), np.ones(3, bool))
     best_s = min(score(offloading, statuses, band, cpu) for band, cpu in allocations(offloading) if all(band))
     assert score(offloading, statuses, *found) == pytest.approx(best_s)
 
@@ -72,7 +85,7 @@ def test_the_optimal_policy_equals_a_search_over_whole_episodes(run):
     done = run({"offloading": small | {"bandwidth_units": 4, "cpu_units": 4, "bandwidth_hz": 3e5}}, "battery-3")
     offloading = done.scenario.offloading
     rates = open_radio(done.scenario, [1]).uplink_bps("eval", 0)[0]
-    statuses = [Status(0, True, 1e9, hz, 2e8, 2e11, rate) for hz, rate in zip((1e9, 2e9, 3e9), rates)]
+    statuses = [Report(1e9, hz, 2e8, 2e11, rate) for hz, rate in zip((1e9, 2e9, 3e9), rates)]
     best_s = {}
     for band, cpu in allocations(offloading):
         local = tuple(not units for units in band)

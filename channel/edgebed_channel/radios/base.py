@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import Field
 
-from edgebed_channel.fading import mean_spectral_efficiency
 from edgebed_channel.propagation import Propagation
+from edgebed_channel.uplink import Uplink
 from edgebed_channel.world import World
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section
-from edgebed_core.streams import stream
 
 
 class Capabilities(Section):
@@ -79,7 +78,6 @@ class Radio:
         self.world = World(scenario, seeds)
         self.layout = Propagation(scenario, self.world)
         self.scan_slots = scenario.network.scan_slots
-        self._macro_gain = self.layout.mean_gain(np.array([[-1]]))[:: len(seeds), 0]
 
     def scan(self, slot: int) -> Array:
         """Mean power gains `[ue, node]`, the macro station last. 0 or NaN is out of range."""
@@ -91,17 +89,11 @@ class Radio:
 
     def uplink_bps(self, phase: str, episode: int) -> Array:
         """`[round, client]`: the rate of one OFDMA unit to the macro station (Chen et al., Eq. 1)."""
-        settings, channel = self.scenario.offloading, self.scenario.channel
-        shape = (settings.rounds, settings.clients)
-        snr_per_gain = settings.power_w / channel.noise_w
-        if settings.fixed_gain_db is not None:
-            efficiency = np.full(shape, np.log1p(snr_per_gain * 10 ** (settings.fixed_gain_db / 10)) / np.log(2))
-        else:
-            shadow_db = settings.shadowing_db * stream(self.seeds[0], "uplink", phase, episode).standard_normal(shape)
-            # An upload spans many fast fades, so its rate is their mean.
-            snr = snr_per_gain * self._macro_gain[: settings.clients] * 10 ** (shadow_db / 10)
-            efficiency = mean_spectral_efficiency(channel, snr)
-        return efficiency * (settings.bandwidth_hz / settings.bandwidth_units)
+        return self._uplink.unit_rate_bps(phase, episode)
+
+    @cached_property
+    def _uplink(self) -> Uplink:
+        return Uplink(self.scenario)
 
     def close(self) -> None:
         """Release whatever `__init__` took."""

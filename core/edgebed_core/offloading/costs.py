@@ -6,9 +6,9 @@ from typing import Any
 from edgebed_core.scenario.offloading import Offloading
 
 
-def unit_rate_bps(settings: Offloading, bits_per_hz: Any) -> Any:
-    """Eq. 1 for one unit of the band, given the link's spectral efficiency."""
-    return bits_per_hz * (settings.bandwidth_hz / settings.bandwidth_units)
+def unit_rate_bps(settings: Offloading, band_rate_bps: Any) -> Any:
+    """Eq. 1 for one unit, given the link model's rate on the whole band."""
+    return band_rate_bps / settings.bandwidth_units
 
 
 def upload_s(bits: Any, unit_rate_bps: Any, units: Any = 1) -> Any:

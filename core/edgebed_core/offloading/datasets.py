@@ -8,7 +8,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, require
-from edgebed_core.settings import Training
+from edgebed_core.offloading.settings import Training
 from edgebed_core.streams import stream
 
 MAX_BYTES = 800_000_000

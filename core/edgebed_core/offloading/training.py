@@ -1,5 +1,6 @@
 """Training on one shard. A client and the server run this same code, so who trains changes no bit."""
 
+from collections.abc import Iterable
 from math import ceil
 from typing import Any
 
@@ -10,9 +11,9 @@ from torch import nn
 from edgebed_core.errors import BadInput, describe
 from edgebed_core.offloading.datasets import Dataset, load_dataset
 from edgebed_core.offloading.repeatable import repeatable
+from edgebed_core.offloading.settings import Task, Training
 from edgebed_core.offloading.weights import Unusable, Weights, to_bytes
 from edgebed_core.plugins import load_plugin
-from edgebed_core.settings import Training
 from edgebed_core.streams import derive
 
 MAX_ROUND_BYTES = 2_000_000_000  # the model's size times the clients, as a round holds an update from each
@@ -58,7 +59,8 @@ class Trainer:
             raise BadInput(
                 f"federated.model must give a score for each of {classes} classes; its output has shape {shape}"
             )
-        if not any(parameter.requires_grad for parameter in self.model.parameters()):
+        self._parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        if not self._parameters:
             raise BadInput("federated.model has no parameter to train")
         size = sum(tensor.nbytes for tensor in self.initial.values())
         if size * training.clients > MAX_ROUND_BYTES:
@@ -66,35 +68,42 @@ class Trainer:
                 f"the federated model has {size:,} bytes and there are {training.clients} clients; "
                 f"the limit on their product is {MAX_ROUND_BYTES:,}"
             )
-        # Plain SGD has no state, so one optimiser serves every client and round.
-        self._optimizer = torch.optim.SGD(self.model.parameters(), self._settings.learning_rate)
         self.flops_per_sample = 3 * forward_flops  # the backward pass costs twice the forward
 
     def _perceptron(self, features: int, classes: int) -> nn.Module:
         hidden = self._settings.hidden
         return nn.Sequential(nn.Flatten(), nn.Linear(features, hidden), nn.ReLU(), nn.Linear(hidden, classes))
 
-    def train(self, weights: Weights, samples: dict[str, torch.Tensor], client: int, step: int) -> bytes:
+    def weights_from(self, file: bytes) -> Weights:
+        """An empty file stands for the initial weights, which every role can work out."""
+        return load(file) if file else self.initial
+
+    def train(self, weights: Weights, x: torch.Tensor, y: torch.Tensor, client: int, round: int) -> bytes:
         """The weights after training from `weights`. Raises `Unusable` if the model cannot learn from this shard."""
-        x, y, settings = samples["x"], samples["y"], self._settings
+        if not len(y):
+            raise Unusable("empty shard")
+        settings = self._settings
         self.model.load_state_dict(weights)
         self.model.train()
-        with repeatable(derive(self._seed, "train", client, step)):
+        with repeatable(derive(self._seed, "train", client, round)):
             for _ in range(settings.epochs):
                 for batch in torch.randperm(len(y)).tensor_split(ceil(len(y) / settings.batch_size)):
                     self._descend(x[batch], y[batch])
         return to_bytes(self.model.state_dict())
 
     def _descend(self, x: torch.Tensor, y: torch.Tensor) -> None:
+        """A step of plain SGD. `torch.optim` would add over a second to the start of every client."""
         try:
             scores = self.model(x)
         except ValueError:
             if len(y) == 1:  # batch normalisation needs two
                 raise Unusable("the model cannot train on a batch of one sample") from None
             raise
-        self._optimizer.zero_grad()
-        nn.functional.cross_entropy(scores, y).backward()
-        self._optimizer.step()
+        loss = nn.functional.cross_entropy(scores, y)
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        with torch.no_grad():
+            for parameter, gradient in zip(self._parameters, gradients):
+                parameter.sub_(gradient, alpha=self._settings.learning_rate)
 
     def accuracy(self, weights: Weights, x: torch.Tensor, y: torch.Tensor) -> float:
         self.model.load_state_dict(weights)
@@ -108,20 +117,25 @@ class Trainer:
 class Shard:
     """One client's samples. It keeps no others."""
 
-    def __init__(self, training: Training, client: int) -> None:
-        data = load_dataset(training)
-        x, y = data.x[data.owner == client], data.y[data.owner == client]
-        self._trainer, self._client = Trainer(training, data), client
-        self.samples = len(y)
-        self._tensors = {"x": torch.from_numpy(x), "y": torch.from_numpy(y)}
-        self.packed = save(self._tensors) if self.samples else b""
-        self.bits = 8.0 * (x.nbytes + y.nbytes)
-        flops = self._trainer.flops_per_sample * self.samples * training.federated.epochs
-        self.cycles = flops * training.federated.cycles_per_flop
+    def __init__(self, training: Training, trainer: Trainer, data: Dataset, client: int) -> None:
+        self._trainer, self._client, own = trainer, client, data.owner == client
+        self._x, self._y = torch.from_numpy(data.x[own]), torch.from_numpy(data.y[own])
+        self.samples = len(self._y)
+        flops = trainer.flops_per_sample * self.samples * training.federated.epochs
+        self.task = Task(8.0 * (self._x.nbytes + self._y.nbytes), flops * training.federated.cycles_per_flop)
 
-    def train(self, weights: bytes, step: int) -> bytes:
-        start = load(weights) if weights else self._trainer.initial
+    def to_bytes(self) -> bytes:
+        return save({"x": self._x, "y": self._y})
+
+    def train(self, weights: bytes, round: int) -> tuple[bytes, str]:
+        """Its new weights, or the reason why it has none."""
         try:
-            return self._trainer.train(start, self._tensors, self._client, step) if self.samples else b""
-        except Unusable:
-            return b""
+            return self._trainer.train(self._trainer.weights_from(weights), self._x, self._y, self._client, round), ""
+        except Unusable as reason:
+            return b"", str(reason)
+
+
+def load_shards(training: Training, clients: Iterable[int]) -> dict[int, Shard]:
+    data = load_dataset(training)
+    trainer = Trainer(training, data)
+    return {client: Shard(training, trainer, data, client) for client in clients}
