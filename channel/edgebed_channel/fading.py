@@ -1,12 +1,13 @@
 """Rayleigh and Rician fast fading with mean power 1, and the rate that it leaves on average."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from edgebed_channel.pathloss import LIGHT_MPS
 from edgebed_channel.propagation import Propagation
 from edgebed_core.arrays import Array
+from edgebed_core.link import shannon
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.channel import Channel
 from edgebed_core.streams import Draws, ue_streams
@@ -71,20 +72,22 @@ class Fading:
         return (real * real + imaginary * imaginary) / (2 * k + 2)
 
 
-def mean_spectral_efficiency(channel: Channel, snr: Array, rician_k: Array | None = None) -> Array:
-    """The mean of log2(1 + snr g) over the fading g. `rician_k` gives each link a factor of its own."""
+def mean_spectral_efficiency(
+    channel: Channel, snr: Array, rician_k: Array | None = None, link: Callable[[Array], Array] = shannon
+) -> Array:
+    """The mean of link(snr g) over the fading g. `rician_k` gives each link a factor of its own."""
     if rician_k is None:
-        return _mean_efficiency(channel, snr, k_factor(channel))
+        return _mean_efficiency(channel, snr, k_factor(channel), link)
     efficiency = np.zeros_like(snr)
     for k in np.unique(rician_k):
-        efficiency = np.where(rician_k == k, _mean_efficiency(channel, snr, k), efficiency)
+        efficiency = np.where(rician_k == k, _mean_efficiency(channel, snr, k, link), efficiency)
     return efficiency
 
 
-def _mean_efficiency(channel: Channel, snr: Array, k: float) -> Array:
+def _mean_efficiency(channel: Channel, snr: Array, k: float, link: Callable[[Array], Array]) -> Array:
     """By the trapezoid rule in log g."""
     if channel.fading == "none" or k > 1e9:
-        return np.log1p(snr) / np.log(2)
+        return link(snr)
     spread = 9 * (2 / max(k, 1e-9)) ** 0.5
     gain = np.exp(np.linspace(-30 if k < 50 else -2 * spread, min(4, spread), 200))
     weight = gain * np.exp(-((((k + 1) * gain) ** 0.5 - k**0.5) ** 2))
@@ -92,5 +95,5 @@ def _mean_efficiency(channel: Channel, snr: Array, k: float) -> Array:
         from scipy.special import i0e
 
         weight *= i0e(2 * (k * (k + 1) * gain) ** 0.5)
-    weight /= weight.sum() * np.log(2)
-    return np.array([(np.log1p(row[..., None] * gain) * weight).sum(-1) for row in snr])
+    weight /= weight.sum()
+    return np.array([(link(row[..., None] * gain) * weight).sum(-1) for row in snr])

@@ -18,6 +18,8 @@ from edgebed_core.offloading import costs
 from edgebed_core.scenario import Scenario
 from edgebed_core.streams import stream
 
+MACRO = np.array([[-1]])  # as each UE's only candidate
+
 
 def slots_of(scenario: Scenario, phase: str, episode: int) -> list[int]:
     """The slot of each round of an episode. Episodes past the last begin the slots again."""
@@ -35,10 +37,13 @@ class Uplink:
         self.changes = bool(world.moves or scenario.network.visits or scenario.network.mean_present_slots)
         self._slots = self._slots_met() if self.changes else [0]
         self._gain = np.empty((len(self._slots), clients))
+        self._rician_k = np.empty((len(self._slots), clients)) if scenario.channel.by_line_of_sight else None
         self._present = np.empty((len(self._slots), clients), bool)
         for row, slot in enumerate(self._slots):
             world.advance(slot)
-            self._gain[row] = propagation.mean_gain(np.array([[-1]]))[:clients, 0]
+            self._gain[row] = propagation.mean_gain(MACRO)[:clients, 0]
+            if self._rician_k is not None:
+                self._rician_k[row] = propagation.rician_k(MACRO)[:clients, 0]
             self._present[row] = world.present[:clients]
 
     def present(self, phase: str, episode: int) -> Array:
@@ -49,14 +54,17 @@ class Uplink:
         """`[round, client]`: the rate of one OFDMA unit."""
         settings, channel = self._scenario.offloading, self._scenario.channel
         link = LinkModel.of(channel).model_copy(update={"bandwidth_hz": settings.bandwidth_hz})
-        gain = self._gain[self._rows(phase, episode)]
+        rows = self._rows(phase, episode)
+        gain = self._gain[rows]
         if settings.fixed_gain_db is not None:
             snr = settings.power_w / channel.noise_w * np.full(gain.shape, 10 ** (settings.fixed_gain_db / 10))
             return costs.unit_rate_bps(settings, link.rate_bps(snr))
         draws = stream(self._scenario.seed, "uplink", phase, episode).standard_normal(gain.shape)
         snr = settings.power_w / channel.noise_w * gain * 10 ** (settings.shadowing_db * draws / 10)
         # An upload spans many fast fades, so its rate is their mean.
-        return costs.unit_rate_bps(settings, settings.bandwidth_hz * mean_spectral_efficiency(channel, snr))
+        rician_k = None if self._rician_k is None else self._rician_k[rows]
+        efficiency = mean_spectral_efficiency(channel, snr, rician_k, link.efficiency)
+        return costs.unit_rate_bps(settings, settings.bandwidth_hz * efficiency)
 
     def _slots_met(self) -> list[int]:
         scenario, settings = self._scenario, self._scenario.offloading

@@ -44,7 +44,7 @@ class Controller(Role):
     Settings = Offloading
 
     def __init__(self, settings: Offloading, members: Members) -> None:
-        super().__init__(PolicySettings(**dict(settings), log=partial(self.log, 0)), members)
+        super().__init__(PolicySettings.model_construct(**dict(settings), log=partial(self.log, 0)), members)
         self._policy: Any = None
         self._round: Round | None = None
         self._generators: OwnGenerators | None = None

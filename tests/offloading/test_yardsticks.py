@@ -129,3 +129,12 @@ def test_movement_changes_the_uplink():
     rate_bps = 8e5 * np.log2(1 + 1e-3 * np.array(distances_m) ** -3.5 / 1e-13)
     assert len(set(distances_m)) == 5
     assert [row.delay_s for row in played(scenario).rows] == pytest.approx(2e8 / rate_bps + 5)
+
+
+@pytest.mark.parametrize(
+    ("channel", "band_bps"), [({"link": "nr"}, 5.5547 * 8e5), ({"link": "fixed", "fixed_bps": 1e6}, 1e6)]
+)
+def test_the_uplink_follows_the_link_model(channel, band_bps):
+    loud = {"policy": "offload-only", "clients": 1, "power_w": 1e9, "battery_j": 1e20, "rounds": 1, "eval_episodes": 1}
+    scenario = Scenario(channel=channel, grouping={"enabled": False}, offloading=loud)
+    assert played(scenario).metrics.delay_s == pytest.approx(2e8 / band_bps + 5)

@@ -12,9 +12,9 @@ from edgebed import Scenario, load_run
 from edgebed.engines.channel import run_channel
 from edgebed.engines.inline_crew import InlineCrew
 from edgebed.engines.roles import play_role
+from edgebed.jobs.offloading.rounds import Rounds
 from edgebed.runs.claim import claim, reserve
 from edgebed_channel.recorder import create_tables
-from edgebed_channel.rounds import Rounds
 from edgebed_core.wire.transport import Listener
 from support import sets, until
 
@@ -63,7 +63,7 @@ def play(scenario, name, interrupter):
 
 @pytest.mark.parametrize(
     ("function", "settings", "visit"),
-    [(Listener.send, SLOTS, 200), (Listener.receive, SLOTS, 200), (Rounds._keep, ROUNDS, 1)],
+    [(Listener.send, SLOTS, 200), (Listener.receive, SLOTS, 200), (Rounds._record, ROUNDS, 1)],
     ids=["send", "receive", "tally"],
 )
 def test_ctrl_c_tears_nothing(function, settings, visit):

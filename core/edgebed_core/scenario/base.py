@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from edgebed_core.offloading import registry
 from edgebed_core.plugins import registered
 from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 
 LEARNERS = tuple(BUILT_IN_LEARNERS)
-POLICIES = ("dqn", "dqn-shared", "exact", "local-only", "offload-only", "random")
+POLICIES = tuple(registry.POLICIES)
 BACKENDS = ("emulator", "trace", "gnuradio", "remote")
 
 MAX_ENTITIES = 2000
