@@ -9,6 +9,11 @@ from edgebed_core.scenario import Scenario
 from edgebed_core.streams import ue_streams
 
 
+def weakest_gain(scenario: Scenario) -> float:
+    """Below this mean gain, a node is out of range."""
+    return 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
+
+
 class Propagation:
     """Path loss and shadowing. A radio has it as `layout`."""
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgebed_channel.propagation import weakest_gain
 from edgebed_channel.radios.base import Radio
 from edgebed_core.arrays import Array
 
@@ -22,7 +23,7 @@ class Scans:
         self._radio, scenario = radio, radio.scenario
         shape = (len(radio.layout.run), scenario.grouping.candidates)
         self.current = self._strongest = Candidates(np.full(shape, -1), np.zeros(shape))
-        self._weakest_gain = 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
+        self._weakest_gain = weakest_gain(scenario)
         self._present = radio.world.present
         self._gain: Array | None = None
         self._quiet: list[int] = []

@@ -14,6 +14,7 @@ from edgebed.jobs.base import Job, Result, Setup
 from edgebed.jobs.logged import LoggedCurves
 from edgebed.jobs.registry import make_jobs
 from edgebed.runs.folder import FORMAT, mark_ended
+from edgebed.runs.layout import survey
 from edgebed.runs.writer import Writer
 from edgebed_channel.faults import ABSENCES, Health
 from edgebed_channel.radios.base import Radio
@@ -40,6 +41,7 @@ class Session:
         self._radio, self._scenario, self._engine, self._progress = radio, radio.scenario, engine, progress
         self._setup, self._interrupts = Setup(radio, health=health or Health()), Interrupts()
         self._logged = LoggedCurves(radio.scenario.slots, len(radio.seeds))
+        self._layouts = [survey(radio.scenario, seed) for seed in radio.seeds]
         self._jobs: list[Job] = []
         self._writer: Writer | None = None
         self._began = self._slots_ended = self._analysis_s = 0.0
@@ -135,6 +137,7 @@ class Session:
                 "seed": seed,
                 "ues": scenario.network.ues,
                 "nodes": scenario.network.nodes,
+                "layout": self._layouts[run],
                 "slots": first.slots,
                 "slots_per_s": first.slots / looped_s if first.slots else None,
                 **dict.fromkeys(("grouping", "offloading", "federated")),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebed_channel.propagation import Propagation
+from edgebed_channel.propagation import Propagation, weakest_gain
 from edgebed_channel.world import World
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
@@ -44,8 +44,7 @@ def survey(scenario: Scenario, seed: int) -> dict[str, Any]:
     if scenario.grouping.enabled:
         in_run = _in_run(scenario, world)
         gain = Propagation(scenario, world).mean_gain(ue_m=_closest_m(scenario, world))[:, :-1]
-        weakest_gain = 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
-        found["macro_only_ues"] = int((in_run & (gain < weakest_gain).all(1)).sum())
+        found["macro_only_ues"] = int((in_run & (gain < weakest_gain(scenario)).all(1)).sum())
         found["late_ues"] = int((~in_run).sum())
     return found
 

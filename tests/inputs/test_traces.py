@@ -76,6 +76,10 @@ def test_a_bad_trace_is_refused(gains_db, text, settings, cause):
             "network.mean_absent_slots": 9,
         },
         {"network.area_m": 4000, "grouping.sensitivity_dbm": -110},
+        {"faults": [{"kind": "kill", "role": "node-1", "slot": 7}, {"kind": "cut-off", "role": "ue-2", "slot": 9}]},
+        {"faults": [{"kind": "freeze", "role": "node-0", "slot": 15, "slots": 10}], "feedback.delay": "capacity"},
+        {"network.visits": [{"ue": ue, "join": 3, "leave": 50} for ue in range(3)] + [{"ue": 3, "join": 99}]},
+        {"channel.link": "nr", "feedback.noise_db": 2, "channel.correlation": 0.5},
     ],
 )
 def test_a_runs_own_links_replay_to_the_same_results(run, settings):
@@ -83,3 +87,26 @@ def test_a_runs_own_links_replay_to_the_same_results(run, settings):
     again = run(GROUPING | settings | TRACE | {"channel.trace_file": first.path / "links.parquet"})
     pd.testing.assert_frame_equal(again.slots, first.slots, check_exact=True)
     pd.testing.assert_frame_equal(again.links, first.links, check_exact=True)
+
+
+def test_a_run_on_a_trace_with_fading_and_gaps_replays_too(run):
+    times = [*range(10), *range(22, 40)]
+    rows = [
+        (t, ue, node, -85 - 3 * node - ue) for t in times for ue in (0, 1) for node in range(4) if t % 20 < 17 - node
+    ]
+    pd.DataFrame(rows, columns=["time", "ue", "node", "gain_db"]).to_csv("trace.csv", index=False)
+    first = run(TRACE | {"channel.trace_fading": True})
+    again = run({"channel.trace_file": first.path / "links.parquet"}, first.scenario)
+    assert 0 < first.summary["grouping"]["unmeasured_share"] < 0.5
+    pd.testing.assert_frame_equal(again.slots, first.slots, check_exact=True)
+
+
+def test_under_reuse_a_trace_interferes_and_a_replay_is_refused(run):
+    Path("trace.csv").write_text("time,ue,node,gain_db\n0,0,0,-80\n0,0,1,-90\n0,1,0,-90\n0,1,1,-80\n")
+    settings = {"slots": 3, "channel.reuse": 1, "grouping.learner": "strongest", "grouping.group_size": 1}
+    first = run(TRACE | settings)
+    used, channel = first.links.query("power_w > 0"), first.scenario.channel
+    sinr = used.power_w * 1e-8 / (used.power_w * 1e-9 + channel.noise_w)
+    assert used.rate_bps.to_numpy() == pytest.approx(channel.bandwidth_hz * np.log2(1 + sinr))
+    with pytest.raises(BadInput, match="cannot replay under"):
+        run({"channel.trace_file": first.path / "links.parquet"}, first.scenario)

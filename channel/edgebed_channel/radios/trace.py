@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgebed_channel.propagation import weakest_gain
 from edgebed_channel.radios.base import Capabilities
 from edgebed_channel.radios.emulator import Emulator
 from edgebed_core.arrays import Array
@@ -25,6 +26,7 @@ class TraceRadio(Emulator):
         self.capabilities = Capabilities(
             true_gains=True,
             max_bands=trace.bands if trace.bands > 1 or trace.replay else None,
+            reuse=not trace.replay,
             mobility=trace.replay,
             correlation=trace.replay or scenario.channel.trace_fading,
         )
@@ -42,7 +44,7 @@ class TraceRadio(Emulator):
             time_s[paused] = self._trace.nearest_measured_s(slot * grouping.slot_s, paused)
             gain = np.nan_to_num(self._strongest_band(time_s))
             best = paused, gain[paused].argmax(1)
-            gain[best] = np.maximum(gain[best], 10 ** (grouping.sensitivity_dbm / 10 - 3) / grouping.max_power_w)
+            gain[best] = np.maximum(gain[best], weakest_gain(self.scenario))
         return gain[self._ue]
 
     def _strongest_band(self, time_s: Array) -> Array:

@@ -99,7 +99,7 @@ def _inside(points: Points, window: Window | None) -> Array:
         offset_m = project(points.xy, np.array([window.longitude, window.latitude]))
     else:
         offset_m = points.xy - [window.x, window.y]
-    inside = (np.abs(offset_m) <= window.side_m / 2).all(1)
+    inside = np.abs(offset_m).max(1) <= window.side_m / 2
     if not inside.any():
         raise BadInput(f"network.window holds nothing of {points.path}; {_crop(points)}")
     return inside

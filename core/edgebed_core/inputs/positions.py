@@ -116,7 +116,7 @@ def _ids_move(table: Table, xy: Array) -> bool:
 
 def _as_tracks(table: Table, points: Points, slot_s: float) -> Points:
     """Rows with no position are left out: SUMO writes them for an empty road, and a logger while it has no fix."""
-    fixed = np.isfinite(points.xy).all(1)
+    fixed = np.isfinite(points.xy.sum(1))
     if points.degrees:
         fixed &= points.xy.any(1)
     if not fixed.any():

@@ -217,7 +217,7 @@ class Table:
             )
         numbers = numerals.parse(text, self._decimal)
         rest = np.flatnonzero(np.isnan(numbers))
-        for row, cell in zip(rest, text.iloc[rest]):
+        for row, cell in zip(rest.tolist(), text.iloc[rest]):
             try:
                 numbers[row] = np.nan if cell.lower() in numerals.EMPTY else otherwise(cell)
             except ValueError:
