@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from edgebed.api import run
-from edgebed.audit.locality import locality
-from edgebed.audit.records import Records
+from edgebed.audit.verdicts import Audit
 from edgebed.runs.prepare import prepare
 from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.emulator import link_quality, receivers, reported_bps
@@ -49,7 +48,7 @@ def check_learner(learner: str, overrides: dict[str, Any] | None = None) -> dict
         with tempfile.TemporaryDirectory() as folder:
             settings = _SMALL | situation | (overrides or {}) | {"grouping.learner": learner}
             done = run(None, settings, engine="inline", out=folder, report=False)
-            verdict = locality(done, Records(done))
+            verdict = Audit(done, trust=True).locality()
             return None if verdict["verdict"] == "pass" else verdict["evidence"][0]
 
     return {name: _outcome(partial(check, situation)) for name, situation in _SITUATIONS.items()}

@@ -1,4 +1,7 @@
-"""Equilibrium, as measurements: the gain from deviating, regret, the potential, and all equilibria of a small game."""
+"""Equilibrium, as measurements: the gain from deviating, regret, the potential, and all equilibria of a small game.
+
+Each is true in the run's own world, or is left out with the reason.
+"""
 
 from itertools import pairwise
 from math import prod
@@ -6,123 +9,180 @@ from typing import Any
 
 import numpy as np
 
-from edgebed.analysis.tally import best_fixed, finite
 from edgebed.audit.claim import Claim, claim
-from edgebed.audit.records import Columns, Records
-from edgebed.report.headlines import number
+from edgebed.audit.feedback import Checker
+from edgebed.audit.links import Links, pick
+from edgebed.audit.records import Records, read_columns
+from edgebed.jobs.statistics import finite
+from edgebed.report.words import number
 from edgebed.runs.folder import Run
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.grouping.planner import Planner, worth
+from edgebed_core.link import shannon
 
-MAX_PROFILES = 300_000
+MAX_PROFILES, MAX_STRATEGIES, MAX_PLAYERS = 300_000, 10_000, 12
 SAMPLES = 200  # slots whose gains stand for the fading, in a small game
 POINTS = 20
+FIGURES = ("deviation_gain", "regret", "potential", "small_game")
+
+
+class Unmeasurable(Exception):
+    """Why a figure would not be true of this run."""
+
+
+def equilibrium(run: Run, records: Records, links: Links) -> Claim:
+    measurer = Measurer(run, records, links)
+    evidence, figures, left_out = [], dict.fromkeys([*FIGURES, "utility"]), dict[str, list[str]]()
+    for name in FIGURES:
+        try:
+            measurer.require_separate_links()
+            line, found = getattr(measurer, name)()
+        except Unmeasurable as reason:
+            figures[f"{name}_note"] = str(reason)
+            left_out.setdefault(str(reason), []).append(name.replace("_", " "))
+        else:
+            evidence.append(line)
+            figures |= found
+    reasons = [f"no {', '.join(names)}: {reason}" for reason, names in left_out.items()]
+    return claim("measured", *evidence, *reasons, **figures)
 
 
 def potential(game: Game, received_w: Array, power_w: float) -> float:
     """Eq. 13 for one slot, from each receiver's total power and the total sent. It is 0 when all are silent."""
     return float(
-        game.rate_worth * np.log2(1 + received_w / game.noise_w).sum() - game.energy_weight * game.transmit_s * power_w
+        game.rate_worth * shannon(received_w / game.noise_w).sum() - game.energy_weight * game.transmit_s * power_w
     )
 
 
-def equilibrium(run: Run, records: Records, links: Columns) -> Claim:
-    game, slots, curves = Game.of(run.scenario), run.summary["slots"], run.overview["curves"]
-    window = max(1, slots // 5)
-    gains, utilities = np.array(
-        [_deviation(game, records.of(ue), slots - window) for ue in range(run.scenario.network.ues)]
-    ).T
-    figures: dict[str, Any] = {"deviation_gain": finite(gains), "utility": finite(utilities)}
-    figures["regret"] = {"slot": curves["slot"], "mean": curves["regret"]}
-    evidence = []
-    if not np.isnan(gains).all():
+Measured = tuple[str, dict[str, Any]]  # a line of evidence, and its figures
+
+
+class Measurer:
+    def __init__(self, run: Run, records: Records, links: Links) -> None:
+        self._run, self._records, self._links = run, records, links
+        self._game, self._slots, self._ues = Game.of(run.scenario), run.summary["slots"], run.scenario.network.ues
+        self._congested = False
+        if run.scenario.feedback.queued:
+            nodes = read_columns(run, "nodes")
+            self._congested = bool((nodes["queued_bits"] + nodes["dropped_bits"]).any())
+
+    def require_separate_links(self) -> None:
+        """Every figure here takes a UE's utility to be a sum over its links."""
+        if self._game.reuse:
+            raise Unmeasurable("under reuse a UE's links disturb each other, and the game has no potential")
+        if self._congested:
+            raise Unmeasurable("the nodes' capacity binds, so what another strategy would have earned is unknown")
+
+    def _require_true_gains(self) -> None:
+        links, figures = self._links, self._run.summary["grouping"]
+        if np.isnan(links.gain).all():
+            raise Unmeasurable("this radio does not know the true gains")
+        if not links.emulated and figures["oracle_sum_utility"] is None:
+            raise Unmeasurable("this radio's rates do not follow from its gains")
+
+    def _last_links(self, first_slot: int) -> Array:
+        """The rows `[slot, ue, candidate, band]` of each UE's last candidates; -1 in a slot in which it had others."""
+        links, game = self._links, self._game
+        last = np.flatnonzero((links.slot == self._slots - 1) & (links.band == 0))
+        ue = links.ue[last]
+        node = np.full((self._ues, game.candidates), -1)
+        node[ue, np.arange(len(ue)) - ue.searchsorted(ue)] = links.node[last]
+        slot, everyone = np.arange(first_slot, self._slots)[:, None, None, None], np.arange(self._ues)[:, None, None]
+        row = links.find(slot, everyone, node[:, :, None], np.arange(game.bands))
+        had = np.bincount(links.slot * self._ues + links.ue, minlength=self._slots * self._ues)
+        found = (row >= 0).sum((2, 3))
+        row[(found != had.reshape(-1, self._ues)[first_slot:]) | (found != found[-1])] = -1
+        return row
+
+    def _true_quality(self) -> Array:
+        """Of each link, used or not. What a UE observed will do only if it was exact."""
+        links, feedback = self._links, self._run.scenario.feedback
+        if links.emulated:
+            return links.quality
+        quality = np.full(len(links), np.nan)
+        if not (feedback.noise_db or feedback.step_db):
+            quality = Checker(self._run, self._records, links).observed()
+        if self._run.summary["grouping"]["oracle_sum_utility"] is not None:
+            quality = np.where(np.isnan(quality), links.quality, quality)
+        return quality
+
+    def deviation_gain(self) -> Measured:
+        """What the best fixed strategy adds to a UE's mean utility while it is on the air, the others as they were."""
+        game, window = self._game, max(1, self._slots // 5)
+        row = self._last_links(self._slots - window)
+        level = np.rint(pick(self._links.power_w, row, 0.0) / game.power_w[1]).astype(np.intp)
+        quality = pick(self._true_quality(), row, 0.0)
+        known = level.any((2, 3)) & ~np.isnan(quality).any((2, 3))
+        if not known.any():
+            raise Unmeasurable(f"in the last {window:,} slots, no UE was on the air with every link's quality known")
+        gains, utilities, planner = np.full(self._ues, np.nan), np.full(self._ues, np.nan), Planner(game)
+        for ue in np.flatnonzero(known.any(0)):
+            values = game.link_values(quality[known[:, ue], ue])
+            utilities[ue] = worth(values, level[known[:, ue], ue]).mean()
+            mean_values = values.mean(0, keepdims=True)
+            best = planner.best(mean_values, row[-1:, ue, :, 0] >= 0)
+            gains[ue] = worth(mean_values, best)[0] - utilities[ue]
         mean, most, utility = (
             number(float(each)) for each in (np.nanmean(gains), np.nanmax(gains), np.nanmean(utilities))
         )
-        evidence.append(
+        line = (
             f"over the last {window:,} slots, a UE could have gained {mean} a slot by one fixed strategy, "
             f"against a mean utility of {utility}; ue-{np.nanargmax(gains)} the most, {most}"
         )
-    picks = sorted({len(curves["slot"]) // 10, len(curves["slot"]) // 2, len(curves["slot"]) - 1})
-    evidence.append(
-        "mean regret: " + ", ".join(f"{number(curves['regret'][at])} at slot {curves['slot'][at]:,}" for at in picks)
-    )
-    if run.summary["grouping"]["oracle_sum_utility"] is None:
-        return claim(
-            "measured", *evidence, "the potential and the equilibria need true gains, which this radio lacks", **figures
+        return line, {"deviation_gain": finite(gains), "utility": finite(utilities)}
+
+    def regret(self) -> Measured:
+        curves, figures = self._run.overview["curves"], self._run.summary["grouping"]
+        if figures["regret"] is None:
+            raise Unmeasurable(figures.get("regret_note") or "the run measured none")
+        slot, regret = curves["slot"], curves["regret"]
+        picks = sorted({len(slot) // 10, len(slot) // 2, len(slot) - 1})
+        line = "mean regret: " + ", ".join(f"{number(regret[at])} at slot {slot[at]:,}" for at in picks)
+        return line, {"regret": {"slot": slot, "mean": regret}}
+
+    def potential(self) -> Measured:
+        """Its mean in each twentieth of the run."""
+        game, links = self._game, self._links
+        if game.link.name != "shannon":
+            raise Unmeasurable(f"Eq. 13 is a potential for Shannon's rates, and not for {game.link.name} links")
+        self._require_true_gains()
+        edges, curve = np.linspace(0, self._slots, min(POINTS, self._slots) + 1).astype(int), []
+        for start, end in pairwise(edges):
+            part = slice(*links.slot.searchsorted((start, end)))
+            known = ~np.isnan(links.gain[part])
+            power_w, gain = links.power_w[part][known], links.gain[part][known]
+            receiver = np.unique(links.receiver[part][known], return_inverse=True)[1]
+            curve.append(potential(game, np.bincount(receiver, power_w * gain), power_w.sum()) / (end - start))
+        line = (
+            f"the potential went from {number(curve[0])} in the first {1 / len(curve):.0%} of the run "
+            f"to {number(curve[-1])} in the last"
         )
+        return line, {"potential": curve}
 
-    figures["potential"] = curve = _potentials(game, links, slots, run.scenario.network.nodes + 1)
-    evidence.append(
-        f"the potential went from {number(curve[0])} in the first {1 / len(curve):.0%} of the run "
-        f"to {number(curve[-1])} in the last"
-    )
-    figures["small_game"] = small = _small_game(game, records, links, run.scenario.network.ues, slots)
-    if small is None:
-        return claim(
-            "measured", *evidence, f"equilibria are counted only up to {MAX_PROFILES:,} joint strategies", **figures
+    def small_game(self) -> Measured:
+        """The game of the UEs that were on the air at the end, with utilities averaged over their last gains."""
+        game, links = self._game, self._links
+        self._require_true_gains()
+        too_large = Unmeasurable(f"equilibria are counted only up to {MAX_PROFILES:,} joint strategies")
+        row = self._last_links(max(0, self._slots - SAMPLES))
+        row = row[:, pick(links.power_w, row[-1], 0.0).any((1, 2))]
+        if not row.size:
+            raise Unmeasurable("no UE was on the air in the last slot")
+        if row.shape[1] > MAX_PLAYERS or game.strategy_count(game.bands) > MAX_STRATEGIES:
+            raise too_large
+        listing, node = Listing(game), pick(links.node, row[-1, :, :, 0], -1)
+        legal = listing.legal(node >= 0)
+        if prod(legal.sum(1).tolist()) > MAX_PROFILES:
+            raise too_large
+        gain = np.nan_to_num(pick(links.gain, row[(row >= 0).any((2, 3)).all(1)]))
+        small = count_equilibria(expected_utilities(game, node, gain, [listing.level[each] for each in legal]))
+        line = (
+            f"pure equilibria: {small['equilibria']} of {small['profiles']:,} joint strategies; "
+            f"price of anarchy {number(small['price_of_anarchy'])}"
         )
-    counted = (
-        f"pure equilibria: {small['equilibria']} of {small['profiles']:,} joint strategies; "
-        f"price of anarchy {number(small['price_of_anarchy'])}"
-    )
-    return claim("measured", *evidence, counted, **figures)
-
-
-def _last_candidates(game: Game, scans: Columns) -> tuple[Array, int]:
-    """A UE's final candidates, and the slot since which it has had them."""
-    if not len(scans["slot"]):
-        return np.full(game.candidates, -1), 0
-    other = np.flatnonzero((scans["node"] != scans["node"][-1]).any(1))
-    return scans["node"][-1], int(scans["slot"][other[-1] + 1 if len(other) else 0])
-
-
-def _deviation(game: Game, own: list[Columns], first_slot: int) -> tuple[float, float]:
-    """What the best fixed strategy adds to a UE's mean utility, the others playing as they did; and that utility."""
-    _, scans, feedback = own
-    node, since = _last_candidates(game, scans)
-    if not len(feedback["slot"]):
-        return np.nan, np.nan
-    recent = (feedback["for_slot"] >= max(first_slot, since)) & ~np.isnan(feedback["rate_bps"]).any(1)
-    if not (recent.any() and (node >= 0).any()):
-        return np.nan, np.nan
-    level, rate_bps = (feedback[key][recent].reshape(-1, game.candidates, game.bands) for key in ("level", "rate_bps"))
-    values = game.link_values(game.quality(rate_bps, level))
-    utility = worth(values, level).mean()
-    return best_fixed(Planner(game), values.mean(0, keepdims=True), node[None] >= 0)[0] - utility, utility
-
-
-def _potentials(game: Game, links: Columns, slots: int, nodes: int) -> list[float]:
-    """The mean potential in each twentieth of the run."""
-    used = (links["power_w"] > 0) & ~np.isnan(links["gain"])
-    slot, node, band, power_w, gain = (links[key][used] for key in ("slot", "node", "band", "power_w", "gain"))
-    edges, curve = np.linspace(0, slots, min(POINTS, slots) + 1).astype(int), []
-    for start, end in pairwise(edges):
-        part = slice(*slot.searchsorted((start, end)))
-        receiver = np.unique((slot[part] * nodes + node[part]) * game.bands + band[part], return_inverse=True)[1]
-        curve.append(
-            potential(game, np.bincount(receiver, power_w[part] * gain[part]), power_w[part].sum()) / (end - start)
-        )
-    return curve
-
-
-def _small_game(game: Game, records: Records, links: Columns, ues: int, slots: int) -> dict[str, Any] | None:
-    """The game of the run's last candidates, with utilities averaged over its last gains."""
-    if ues > 12 or game.strategy_count(game.bands) > 10_000:
-        return None
-    nodes, since = zip(*(_last_candidates(game, records.of(ue)[1]) for ue in range(ues)))
-    listing, node = Listing(game), np.array(nodes)
-    legal = listing.legal(node >= 0)
-    if prod(legal.sum(1).tolist()) > MAX_PROFILES:
-        return None
-    first = max(*since, slots - SAMPLES)
-    recent = {key: values[links["slot"] >= first] for key, values in links.items()}
-    gain = np.zeros((slots - first, *node.shape, game.bands))
-    column = (node[recent["ue"]] == recent["node"][:, None]).argmax(1)
-    gain[recent["slot"] - first, recent["ue"], column, recent["band"]] = np.nan_to_num(recent["gain"])
-    return count_equilibria(expected_utilities(game, node, gain, [listing.level[each] for each in legal]))
+        return line, {"small_game": small}
 
 
 def expected_utilities(game: Game, node: Array, gain: Array, strategies: list[Array]) -> Array:
@@ -138,7 +198,8 @@ def expected_utilities(game: Game, node: Array, gain: Array, strategies: list[Ar
         table = np.zeros_like(power_w)
         for sample in gain[:, users, columns, band].reshape(len(gain), -1, *[1] * len(users)):
             received_w = power_w * sample
-            table += game.link_utility(sample / (received_w.sum(0) - received_w + game.noise_w), power_w)
+            others_w = received_w.sum(0) - received_w if game.link.interferes else 0.0
+            table += game.link_utility(sample / (others_w + game.noise_w), power_w)
         index = tuple(
             choice.reshape([-1 if axis == ue else 1 for axis in range(len(node))]) for ue, choice in zip(users, choices)
         )
@@ -151,7 +212,7 @@ def count_equilibria(utility: Array) -> dict[str, Any]:
     slack = 1e-9 * np.abs(utility).max()
     stable = np.all([own >= own.max(ue, keepdims=True) - slack for ue, own in enumerate(utility)], 0)
     total = utility.sum(0)
-    worst = total[stable].min()
+    worst = total[stable].min() if stable.any() else 0.0  # a game without a potential may have none
     return {
         "profiles": total.size,
         "equilibria": int(stable.sum()),

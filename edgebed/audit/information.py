@@ -1,83 +1,103 @@
-"""Information: what reached each role, and whether all that reached a UE was its own."""
+"""Information: what reached each role, whether all of it was its own, and what it was told of the whole network."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.dataset as ds
 
-from edgebed.audit.claim import Claim, claim
-from edgebed.audit.records import Columns, Records
+from edgebed.audit.budget import budget
+from edgebed.audit.claim import Claim, Findings, claim, spoken
+from edgebed.audit.links import Links
+from edgebed.audit.players import Source
+from edgebed.audit.records import Records
+from edgebed.jobs.registry import job_parts
 from edgebed.runs.folder import Run
-from edgebed_core.wire.codec import encode
-from edgebed_core.wire.messages import Work
+from edgebed_core.messages import Scan
+from edgebed_core.roles import Part
+
+GUESSABLE_SEED = 2**48
 
 
-def information(run: Run, records: Records, links: Columns, tick_bytes: int | None) -> Claim:
-    scenario, slots = run.scenario, run.summary["slots"]
-    ues, nodes = scenario.network.ues, scenario.network.nodes + 1
-    width = scenario.grouping.candidates * scenario.channel.bands
-    if tick_bytes is None:
-        tick_bytes = sum(len(encode(tick)) for ue in range(ues) for tick in records.messages(ue))
-    used = links["power_w"] > 0
-    works = len(np.unique(links["slot"][used] * nodes + links["node"][used]))
-    works = slots * nodes if scenario.feedback.delay == "capacity" else works
-    empty: Any = np.zeros(0)
-    work_bytes = works * len(encode(Work(slots, slots, empty, empty, empty))) + 24 * int(used.sum())
-    a_slot = {
-        "ue": {"Tick": tick_bytes / (slots * ues)},
-        "node": {"Work": work_bytes / (slots * nodes)},
-        "central solver": {"gains": 8 * len(links["slot"]) / slots},
-    }
-    scan_bytes, feedback_bytes = (
-        len(table["slot"]) * size / (slots * ues)
-        for table, size in ((records.scans, 16 * scenario.grouping.candidates), (records.feedback, 9 * width + 8))
-    )
-    evidence = [
-        f"a UE received {a_slot['ue']['Tick']:.0f} bytes a slot, in Tick: {feedback_bytes:.0f} of its own rates "
-        f"and cycles, {scan_bytes:.2g} of its own signal strengths, and the rest framing",
-        f"a node received {a_slot['node']['Work']:.0f} bytes a slot, in Work: the bits sent to it",
-        f"a central solver would need {a_slot['central solver']['gains']:,.0f} bytes of true gains "
-        f"before every slot, from all {ues} UEs",
-        *round_traffic(run),
+def information(
+    run: Run, journals: Mapping[str, Records], links: Links, sources: Sequence[Source], checked: Findings
+) -> Claim:
+    """`checked` is what the jobs have found of their own messages."""
+    faults = [*checked.faults, *_foreknowledge(links, sources)]
+    told = told_of_the_whole(run, list(journals))
+    lines = [
+        f"each {spoken(kind)} was told of the whole network: {', '.join(facts)}"
+        if facts
+        else f"no {spoken(kind)}'s settings change with the number of UEs or nodes"
+        for kind, facts in told.items()
     ]
-    figures = {"bytes_a_slot": a_slot, "bytes_a_round": run.overview["round_bytes"]}
-    if scenario.privileged:
-        sees = "every UE's true fading" if scenario.learner_of(0) == "full-csi" else "its neighbours' strategies"
-        return claim(
-            "fail", f"{scenario.learner_of(0)} is privileged: each UE is also shown {sees}", *evidence, **figures
+    macro = run.scenario.network.nodes
+    scans = [records.received[Scan].message for records in journals.values() if Scan in records.received]
+    if knowing := {ue for scan in scans for ue in scan.receiver[(scan.node == macro).any(1)].tolist()}:
+        lines.append(f"{len(knowing)} of the UEs heard the macro station, whose number is that of the other nodes")
+    not_checked = checked.not_checked.copy()
+    if run.scenario.seed < GUESSABLE_SEED:
+        not_checked.append(
+            f"the seed, {run.scenario.seed}, is small enough for a role to guess, and all fading follows from it"
         )
-    if stray := _stray_feedback(records, links, ues):
-        return claim("fail", stray, *evidence, **figures)
-    own = (
-        f"all {len(records.feedback['slot']):,} feedbacks matched the receiving UE's own action and rates; "
-        "no field holds fading or names another UE"
-    )
-    return claim("pass", own, *evidence, **figures)
+    used, figures = budget(run, journals, links)
+    evidence = (*faults, *checked.evidence, *used, *lines)
+    return claim("fail" if faults else "pass", *evidence, not_checked=not_checked, whole_network=told, **figures)
 
 
-def round_traffic(run: Run) -> list[str]:
-    return [
-        f"{'a' if role == 'client' else 'the'} {role} received, in bytes a round of evaluation: "
-        + ", ".join(f"{kind} {size:,.0f}" for kind, size in kinds.items())
-        for role, kinds in run.overview["round_bytes"].items()
-    ]
+def told_of_the_whole(run: Run, jobs: Sequence[str]) -> dict[str, list[str]]:
+    """By kind of role, each setting that would be another if the network had one more UE or node."""
+    scenario, network = run.scenario, run.scenario.network
+
+    def settings(**counts: int) -> dict[tuple[str, str, int], dict[str, Any]]:
+        grown = scenario.model_copy(update={"network": network.model_copy(update=counts)})
+        parts = job_parts(grown, [scenario.seed])
+        return {
+            (job, part.kind, part.indices[0]): dict(_flat(part.settings.model_dump()))
+            for job in jobs
+            for part in filter(is_replayed, parts[job])
+        }
+
+    own = settings()
+    told: dict[str, dict[str, None]] = defaultdict(dict)
+    for what, other in (("UEs", settings(ues=network.ues + 1)), ("nodes", settings(nodes=network.nodes + 1))):
+        for key, values in own.items():
+            differing = {name: value for name, value in values.items() if other.get(key, values).get(name) != value}
+            facts = (f"{name} = {_short(value)} follows the number of {what}" for name, value in differing.items())
+            told[key[1]].update(dict.fromkeys(facts))
+    return {kind: list(facts) for kind, facts in told.items()}
 
 
-def _stray_feedback(records: Records, links: Columns, ues: int) -> str | None:
-    """Compare each feedback with what its receiver did and got in that slot."""
-    ticks, feedback = records.ticks, records.feedback
-    if not len(feedback["slot"]):
-        return None
-    about, acted = feedback["for_slot"] * ues + feedback["ue"], ticks["slot"] * ues + ticks["ue"]
-    at = acted.searchsorted(about).clip(max=len(acted) - 1)
-    total_bps = np.bincount(links["slot"] * ues + links["ue"], links["rate_bps"], about.max() + 1)[about]
-    told_bps = np.where(feedback["level"], feedback["rate_bps"], 0).sum(1)
-    wrong = (
-        (acted[at] != about)
-        | (feedback["for_slot"] >= feedback["slot"])
-        | (ticks["level"][at] != feedback["level"]).any(1)
-    )
-    wrong |= ~np.isclose(told_bps, total_bps, equal_nan=True)
-    if not wrong.any():
-        return None
-    first = wrong.argmax()
-    return f"ue-{feedback['ue'][first]} got feedback in slot {feedback['slot'][first]} that is not its own"
+def is_replayed(part: Part) -> bool:
+    return part.decentralized and not part.together
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)[:60]
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif value == value:  # NaN differs from itself
+            yield f"{prefix}{name}", value
+
+
+def _foreknowledge(links: Links, sources: Sequence[Source]) -> Iterator[str]:
+    """An earlier run of the same seed is no fair input, even if it is declared."""
+    faded = links.gain[(links.gain > 0) & (links.gain != links.mean_gain)]
+    for source in sources:
+        for path in source.inputs:
+            if count := np.isin(faded, _gains_in(path)).sum():
+                yield f"{source.label} was given {path}, which holds {count:,} of this run's true gains"
+
+
+def _gains_in(path: Path) -> Any:
+    if path.suffix == ".parquet":
+        with suppress(OSError, ValueError):  # it has no such column
+            return ds.dataset(path).to_table(["gain"])["gain"].cast("float64").to_numpy()
+    return []

@@ -1,89 +1,120 @@
-"""Replay each UE alone, in a fresh process that is given its own settings and messages and nothing else.
+"""Run trials, each in an isolated process of its own.
 
-Run as a program, with a folder of journals. It forks once for each, before any plug-in is imported.
+A trial is a function that yields what a role does, step by step. This module is also the program that runs them:
+it forks once for each, before any plug-in is imported, and never holds the recorded answers.
 """
 
-import json
 import os
+import pickle
 import signal
+import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgpack
-
+from edgebed.audit import chance, fences
+from edgebed.audit.isolation import Isolation, View, isolate, libraries
 from edgebed_core.errors import BadInput, RunFailed, describe
-from edgebed_core.wire import codec
-from edgebed_ue.role import build
-
-_CHANNELS = (
-    "socket.connect",
-    "socket.bind",
-    "socket.sendto",
-    "subprocess.Popen",
-    "os.system",
-    "sqlite3.connect",
-    "gc.get_objects",
-)
-_LOOKS = ("os.listdir", "os.scandir", "glob.glob")
 
 
-class Watcher:
-    """Notes how the code in this process reaches outside it, other than by importing."""
-
-    def __init__(self) -> None:
-        self.phase = "start"
-        self.seen: set[tuple[str, str, str]] = set()  # phase, "read" or "write" or "use", what
-        sys.addaudithook(self._hear)
-
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self.phase or len(self.seen) > 1000 or (event != "open" and event not in _CHANNELS + _LOOKS):
-            return
-        frame: Any = sys._getframe(1)
-        while frame:
-            if frame.f_code.co_filename.startswith("<frozen importlib"):
-                return
-            frame = frame.f_back
-        if event in _CHANNELS:
-            self.seen.add((self.phase, "use", event))
-        elif not isinstance(arguments[0], int):
-            access = arguments[2] & os.O_ACCMODE if event == "open" else os.O_RDONLY
-            path = os.path.realpath(os.fsdecode(arguments[0] or "."))
-            self.seen |= {
-                (self.phase, way, path)
-                for way, other in (("read", os.O_WRONLY), ("write", os.O_RDONLY))
-                if access != other
-            }
+class Trial(NamedTuple):
+    play: Callable[[], Iterator[Any]]  # must pickle
+    view: View
+    step_s: int  # the longest that a step may take
 
 
-def replay(journal: Path) -> None:
-    settings, frames, reply_s = msgpack.unpackb(journal.read_bytes())
-    levels, error, watcher = [], None, Watcher()
+@dataclass
+class Outcome:
+    actions: list[Any] = field(default_factory=list)
+    isolation: Isolation | None = None
+    error: str | None = None
+    died: bool = False  # so that its actions are lost
+    missing_file: str | None = None  # these three say what the error was about
+    missing_module: str | None = None
+    refused: str | None = None
+
+
+def run_trials(trials: Sequence[Trial], preload: Sequence[str], hash_seed: int | None = None) -> list[Outcome]:
+    """Run them in one fresh interpreter, which imports the modules `preload` for all to share."""
+    from edgebed.engines.processes import ONE_THREAD, cores
+
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    if hash_seed is not None:
+        environment["PYTHONHASHSEED"] = str(hash_seed)
+    with tempfile.TemporaryDirectory(prefix="edgebed-audit-") as name:
+        folders = [Path(name, f"{at:06}").resolve() for at in range(len(trials))]
+        for folder, trial in zip(folders, trials):
+            folder.mkdir()
+            (folder / "trial").write_bytes(pickle.dumps(trial))
+        command = [sys.executable, "-P", "-m", "edgebed.audit.replay", name, str(cores()), *preload]
+        with subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
+        ) as program:
+            try:
+                complaint = program.communicate()[1].decode(errors="replace").strip()
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(program.pid, signal.SIGKILL)
+        if program.returncode:
+            raise RunFailed(f"the audit's replays could not run: {complaint.splitlines()[-1] if complaint else ''}")
+        return [_read_outcome(folder) for folder in folders]
+
+
+def _read_outcome(folder: Path) -> Outcome:
     try:
-        signal.alarm(reply_s)
-        handle = build(settings)
-        watcher.phase = "slots"
-        for frame in frames:
-            signal.alarm(reply_s)
-            levels.append(handle(codec.decode(frame)).level.tobytes())
-    except Exception as raised:
-        error = str(raised) if isinstance(raised, BadInput | RunFailed) else describe(raised)
-    watcher.phase = ""
-    journal.with_suffix(".out").write_bytes(msgpack.packb([b"".join(levels), error, sorted(watcher.seen)]))
+        return Outcome(**pickle.loads((folder / "outcome").read_bytes()))
+    except (EOFError, pickle.UnpicklingError):
+        return Outcome(error="it died, or gave no answer in time", died=True)
 
 
-def main() -> None:
-    job = json.loads(sys.stdin.readline())
-    sys.path[:] = job["path"]
-    codec.validator("Tick")
-    running = 0
-    for journal in sorted(Path(job["folder"]).glob("*.in")):
-        if running >= job["at_once"]:
+def _run_here(folder: Path, shown: list[Path]) -> None:
+    with open(folder / "outcome", "wb") as result, open(os.devnull, "wb") as nowhere:
+        trial: Trial = pickle.loads((folder / "trial").read_bytes())
+        for stream in (1, 2):
+            os.dup2(nowhere.fileno(), stream)
+        (folder / "scratch").mkdir()
+        outcome = Outcome(isolation=isolate(trial.view, shown, folder / "scratch"))
+        chance.stir()
+        try:
+            signal.alarm(trial.step_s)
+            for action in trial.play():
+                outcome.actions.append(action)
+                signal.alarm(trial.step_s)
+        except (Exception, SystemExit) as error:
+            _note(error, outcome)
+        outcome.refused = outcome.refused or next(iter(fences.refused_writes), None)
+        pickle.dump(vars(outcome), result)
+
+
+def _note(error: BaseException, outcome: Outcome) -> None:
+    outcome.error = str(error) if isinstance(error, BadInput | RunFailed) else describe(error)
+    while error.__cause__ and isinstance(error, BadInput | RunFailed):
+        error = error.__cause__
+    if isinstance(error, ModuleNotFoundError):
+        outcome.missing_module = error.name
+    elif isinstance(error, FileNotFoundError):
+        outcome.missing_file = os.fsdecode(error.filename or str(error))
+    elif "Permission denied" in str(error) or "Read-only file system" in str(error):
+        outcome.refused = str(error)
+
+
+def main(parent: str, at_once: str, *preload: str) -> None:
+    sys.dont_write_bytecode = True
+    for module in preload:
+        import_module(module)
+    shown, running = libraries(), 0
+    for folder in sorted(Path(parent).resolve().iterdir()):
+        if running >= int(at_once):
             os.wait()
             running -= 1
         if not os.fork():
             try:
-                replay(journal)
+                _run_here(folder, shown)
             finally:
                 os._exit(0)
         running += 1
@@ -92,4 +123,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    import_module("edgebed.audit.replay").main(*sys.argv[1:])  # by its own name, under which trials were pickled

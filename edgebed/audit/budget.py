@@ -1,0 +1,99 @@
+"""The bytes that the roles really received and exchanged, counted from the journal and `traffic.parquet`."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow.dataset as ds
+
+from edgebed.audit.claim import counted, spoken
+from edgebed.audit.links import Links
+from edgebed.audit.records import Records, journal_tables, read_table
+from edgebed.runs.folder import Run
+from edgebed_channel.journal import read_message
+from edgebed_core.messages import Message
+
+
+def content_bytes(message: Message) -> int:
+    """Of its fields, without the addresses. The journal has a payload's size in its place."""
+    total = 0
+    for name, column in message.columns.items():
+        values = getattr(message, name)
+        if not column.journalled:
+            total += int(values.sum())
+        elif name not in Message.columns:
+            total += sum(map(len, values)) if column.dtype == "O" else values.nbytes
+    return total
+
+
+def budget(run: Run, journals: Mapping[str, Records], links: Links) -> tuple[list[str], dict[str, Any]]:
+    """Lines of evidence, and their figures."""
+    network, slots = run.scenario.network, run.summary["slots"]
+    counts = {"ue": network.ues, "node": network.nodes + 1, "controller": 1}
+    a_slot: dict[str, dict[str, float]] = defaultdict(dict)
+    for records in journals.values():
+        for kind, rows in records.received.items():
+            a_slot[kind.to][kind.__name__] = content_bytes(rows.message) / (slots * counts[kind.to])
+    lines = [
+        f"a {spoken(kind)} received {sum(sizes.values()):,.1f} bytes a slot: {_listed(sizes)}"
+        for kind, sizes in sorted(a_slot.items(), reverse=True)
+    ]
+    central = links.gain.nbytes / slots
+    a_slot["central solver"] = {"gains": central}
+    exchanged, traffic = _traffic(run)
+    needs = f"a central solver would need {central:,.0f} bytes before every slot: the gains of all candidate links"
+    a_round = round_bytes(run)
+    figures = {"bytes_a_slot": dict(a_slot), "bytes_a_round": a_round, "traffic": traffic}
+    return [*lines, *exchanged, needs, *round_lines(a_round)], figures
+
+
+def _listed(sizes: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {size:,.1f}" for name, size in sizes.items())
+
+
+def _traffic(run: Run) -> tuple[list[str], dict[str, Any] | None]:
+    """The roles' own messages: who heard from whom, and how many bytes a slot."""
+    table = read_table(run, "traffic") if (run.path / "traffic.parquet").exists() else None
+    if not table:
+        return ["the roles sent each other 0 bytes of messages of their own"], None
+    slots = run.summary["slots"]
+    totals = table.group_by(["sender", "receiver"]).aggregate([("bytes", "sum")])
+    pairs = [
+        {"sender": row["sender"], "receiver": row["receiver"], "bytes_a_slot": row["bytes_sum"] / slots}
+        for row in totals.sort_by([("receiver", "ascending"), ("sender", "ascending")]).to_pylist()
+    ]
+    by_kinds = defaultdict(list)
+    for pair in pairs:
+        by_kinds[pair["sender"].partition("-")[0], pair["receiver"].partition("-")[0]].append(pair)
+    total = sum(pair["bytes_a_slot"] for pair in pairs)
+    lines = [f"the roles sent each other {total:,.1f} bytes a slot in all, over {counted(len(pairs), 'pair')}"]
+    for (sender, receiver), some in sorted(by_kinds.items()):
+        listeners, sizes = len({pair["receiver"] for pair in some}), [pair["bytes_a_slot"] for pair in some]
+        busiest = some[np.argmax(sizes)]
+        lines.append(
+            f"{counted(listeners, spoken(receiver))} heard from {len(some) / listeners:.1f} {spoken(sender)}s each, "
+            f"at {np.mean(sizes):.3g} bytes a slot a pair; the most was {max(sizes):.3g}, "
+            f"from {busiest['sender']} to {busiest['receiver']}"
+        )
+    return lines, {"bytes_a_slot": total, "pairs": pairs}
+
+
+def round_bytes(run: Run) -> dict[str, dict[str, float]]:
+    """By kind of role and of message, the mean size of what was received in offloading's rounds."""
+    if run.summary["format"] == 1:
+        return run.overview["round_bytes"]
+    sizes: dict[str, dict[str, float]] = defaultdict(dict)
+    for kind, name in journal_tables(run, "offloading", "received").items():
+        table = ds.dataset(run.path / f"{name}.parquet").to_table()
+        if total := content_bytes(read_message(kind, table)):
+            deliveries = len(table.group_by(["round", "receiver"]).aggregate([]))
+            sizes[kind.to][kind.__name__] = total / deliveries
+    return dict(sizes)
+
+
+def round_lines(a_round: Mapping[str, Mapping[str, float]]) -> list[str]:
+    return [
+        f"in a round of offloading, each {spoken(role)} received, in bytes: {_listed(sizes)}"
+        for role, sizes in a_round.items()
+    ]
