@@ -47,7 +47,7 @@ def place_labels(points: Array, half_sizes: Array, marker: float) -> Array:
     centres, halves = points, np.full(points.shape, marker)
     placed = np.full(points.shape, np.nan)
     for index, (point, half) in enumerate(zip(points, half_sizes)):
-        options = point + np.concatenate([_DIRECTIONS * (half + gap) for gap in (marker * 0.6, marker * 1.8)])
+        options = point + np.concatenate([_DIRECTIONS * (half + gap) for gap in (marker * 0.8, marker * 2)])
         touches = (np.abs(options[:, None] - centres) < half + halves).all(2)
         touches[:, index] = False
         if len(free := np.flatnonzero(~touches.any(1))):

@@ -13,7 +13,7 @@ from edgebed_core.arrays import Array
 LABELLED = 100  # UEs and nodes up to which the map numbers them
 NODE, NODE_TEXT = "#EE7733", "#8A4513"
 # Shares of the map's side
-MARKER, DIGIT, LINE = 0.012, 0.017, 0.028
+MARKER, DIGIT, LINE = 0.013, 0.019, 0.028
 
 
 def network_plot(summary: Data, node_m: list[list[float]], snapshots: list[Data], hue: str) -> Plot:

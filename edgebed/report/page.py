@@ -13,6 +13,7 @@ from edgebed.report.style import OTHERS, new_axes, styled
 from edgebed.report.verdicts import CLAIM_TONES, audit_verdict, role_states, run_verdict, worst_first
 from edgebed.report.words import Data, count, incidents, number, role_name
 from edgebed.runs.folder import Run
+from edgebed.runs.locks import reading
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.files import write_bytes
 
@@ -45,7 +46,7 @@ def run_page(run: Run, formats: Sequence[str] = (), live: bool = False) -> str:
         live=live,
         facts=_facts(summary),
         verdicts=worst_first(verdicts),
-        progress=run.overview.get("progress", {}) if status not in ("complete", "degraded") else {},
+        progress=run.overview.get("progress", []) if status not in ("complete", "degraded") else [],
         sections=sections,
         audit=audit,
         claim_tones=CLAIM_TONES,
@@ -56,8 +57,12 @@ def run_page(run: Run, formats: Sequence[str] = (), live: bool = False) -> str:
 
 
 def write_report(run: Run, formats: Sequence[str] = ("svg",)) -> None:
+    """Once its figures have been saved as PDF, they are kept up to date."""
+    if any(run.path.glob("figures/*.pdf")):
+        formats = ("svg", "pdf")
     try:
-        write_bytes(run.path / "report.html", run_page(run, formats).encode())
+        with reading(run.path):
+            write_bytes(run.path / "report.html", run_page(run, formats).encode())
     except OSError as error:
         raise RunFailed(f"cannot write the report in {run.path}: {error.strerror}; the results are intact") from error
     except (KeyError, TypeError, IndexError) as error:

@@ -1,5 +1,6 @@
 """What pages are made of, and the templates that turn them into HTML."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +13,10 @@ from matplotlib.axes import Axes
 
 from edgebed.report.style import rendered
 from edgebed.report.words import Data, Headline, count
-from edgebed_core.files import write_bytes
+from edgebed_core.files import NotOurs, write_bytes
 
 Tone = Literal["good", "warn", "bad", "plain"]
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -69,16 +71,17 @@ class Section:
 
 
 def draw(sections: Iterable[Section], folder: Path, formats: Sequence[str]) -> None:
-    """Give each plot its SVG, save it in `folder/figures` in each of `formats`, and list the files that it has."""
+    """Give each plot its SVG, and save it in `folder/figures` in each of `formats`."""
     for plot in (part for section in sections for part in section.parts if isinstance(part, Plot)):
         pictures = {kind: rendered(plot.axes, kind) for kind in dict.fromkeys(("svg", *formats))}
         plot.svg = pictures["svg"][pictures["svg"].index(b"<svg") :].decode()
         stem = "figures/" + re.sub(r"[^a-z0-9_-]+", "-", plot.name.lower())
         for kind in formats:
-            (folder / "figures").mkdir(exist_ok=True)
-            write_bytes(folder / f"{stem}.{kind}", pictures[kind])
-        if formats:
-            plot.files = [f"{stem}.{kind}" for kind in ("svg", "pdf") if (folder / f"{stem}.{kind}").exists()]
+            try:
+                write_bytes(folder / f"{stem}.{kind}", pictures[kind])
+                plot.files.append(f"{stem}.{kind}")
+            except NotOurs as error:  # a user's file of that name must not cost the page
+                log.warning("%s", error)
 
 
 @cache

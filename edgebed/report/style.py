@@ -95,12 +95,13 @@ def legend(axes: Axes) -> None:
     assert isinstance(figure, Figure)
     if not names:
         return
-    widths = [0.5 + 0.062 * len(name) for name in names]  # inches
+    handle = 2.4 if len(names) < 10 else 4.0  # ems; many series need longer dash patterns
+    widths = [0.23 + handle / 9 + 0.062 * len(name) for name in names]  # inches
     room = figure.get_figwidth() - 0.1
     columns = len(names) if sum(widths) <= room else max(1, int(room / max(widths)))
     figure.set_figheight(figure.get_figheight() + 0.17 * ((len(names) - 1) // columns))
     figure.set_figwidth(max(figure.get_figwidth(), *widths))
-    figure.legend(loc="outside upper center", ncols=columns, fontsize=8, columnspacing=1.2, handlelength=2.4)
+    figure.legend(loc="outside upper center", ncols=columns, fontsize=8, columnspacing=1.2, handlelength=handle)
 
 
 def rendered(axes: Axes, kind: str) -> bytes:

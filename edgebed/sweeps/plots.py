@@ -20,7 +20,9 @@ from edgebed.sweeps.labels import Names, algorithm_keys, measure_of, points
 from edgebed.sweeps.statistics import Estimate, interval
 
 MARKERS = "osD^vP*X<>h"
-DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2, 3), (8, 2), (3, 1, 1, 1, 1, 1))
+# Solid, dashed, dotted, then one or two dashes with ever more dots
+DASHES: list[tuple[float, ...]] = [(), (4, 1.5), (1, 1.2), (8, 2), (1, 3)]
+DASHES += [(*(4, 1) * dashes, *(1, 1) * dots) for dots in (1, 2, 3, 4) for dashes in (1, 2)]
 MOST_TICKS = 10
 MOST_BANDS = 6  # past which they only blur the lines
 DODGE_PT, MOST_DODGE_PT = 3.0, 26.0  # between two series, and across them all

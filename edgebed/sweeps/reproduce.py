@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from edgebed.runs.claim import gathering
 from edgebed.sweeps.plan import EXPERIMENTS, Published, flattened, make_plan
 from edgebed.sweeps.results import write_csv
 from edgebed.sweeps.runner import run_plan
@@ -56,13 +57,14 @@ def reproduce(
     """Each experiment gets a folder in `out`, with a copy of its sweep file."""
     paths = [find(name, [EXPERIMENTS], "experiment") for name in names] or sorted(EXPERIMENTS.glob("*.toml"))
     rows = []
-    for path in paths:
-        plan = make_plan(path, {}, QUICK if quick else {}, {"seeds": 2 if quick else None}, "inline")
-        print(f"{path.stem}: {plan.table.title or path}", file=sys.stderr)
-        table = run_plan(plan, out / path.stem, "inline", None, cluster, overwrite, plots=True, progress=True)
-        write_bytes(out / path.stem / "sweep.toml", path.read_bytes())
-        if (failed := table["error"].dropna()).size:
-            raise RunFailed(f"{path.stem}: {len(failed)} runs failed; the first: {failed.iloc[0]}")
-        rows += [compare(path.stem, published, table, quick) for published in plan.table.published]
-        write_csv(pd.DataFrame(rows), out / "comparison.csv")
+    with gathering(out, "comparison.csv"):
+        for path in paths:
+            plan = make_plan(path, {}, QUICK if quick else {}, {"seeds": 2 if quick else None}, "inline")
+            print(f"{path.stem}: {plan.table.title or path}", file=sys.stderr)
+            table = run_plan(plan, out / path.stem, "inline", None, cluster, overwrite, plots=True, progress=True)
+            write_bytes(out / path.stem / "sweep.toml", path.read_bytes())
+            if (failed := table["error"].dropna()).size:
+                raise RunFailed(f"{path.stem}: {len(failed)} runs failed; the first: {failed.iloc[0]}")
+            rows += [compare(path.stem, published, table, quick) for published in plan.table.published]
+            write_csv(pd.DataFrame(rows), out / "comparison.csv")
     return pd.DataFrame(rows)

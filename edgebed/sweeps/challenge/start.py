@@ -13,6 +13,7 @@ from edgebed.runs.settle import settle
 from edgebed.sweeps.challenge.conditions import SUBJECTS, Subject, conditions
 from edgebed.sweeps.plan import make_plan
 from edgebed_core.errors import BadInput, RunFailed
+from edgebed_core.plugins import fresh_plugins
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import plain_word
 from edgebed_core.scenario.text import toml_value
@@ -26,11 +27,11 @@ SEEDS, SLOTS = 10, 3000
 
 
 def challenge(
-    learner: str,
+    learner: str | type,
     scenario: Scenario | str | Path | None = None,
     *,
     out: str | Path,
-    baseline: str | None = None,
+    baseline: str | type | None = None,
     seeds: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
@@ -41,7 +42,7 @@ def challenge(
     """Run `learner` and the baseline under every condition, and return the table that is saved in `out`."""
     base, subject = _base(as_scenario(scenario, dict(overrides or {})))
     # The file names plug-ins by their full paths, so that it runs from anywhere; the table has them as typed.
-    full_names: dict[str, str] = {}
+    full_names: dict[Any, str] = {}
     for typed in (learner, baseline or subject.baseline):
         full_name = _full_name(base, subject, typed)
         if full_name not in full_names.values():
@@ -83,7 +84,8 @@ def _base(given: Scenario) -> tuple[Scenario, Subject]:
     return given.replace(changes), subjects[0]
 
 
-def _full_name(base: Scenario, subject: Subject, name: str) -> str:
+@fresh_plugins()
+def _full_name(base: Scenario, subject: Subject, name: Any) -> str:
     """It also refuses one that cannot run even on the scenario as given."""
     section, key = subject.key.split(".")
     return getattr(getattr(prepare(base.replace({subject.key: name}), "inline"), section), key)
@@ -97,7 +99,7 @@ def sweep_file(base: Scenario, subject: Subject, names: list[str], seeds: int) -
     settings.pop(subject.key, None)
     counted = base if base.network.counts == "poisson" else settle(base)
     lines = [
-        f"# An ordinary sweep file. After an edit, run: edgebed sweep {FILE} --out . --overwrite",
+        f"# An ordinary sweep file. Edit it, and run: edgebed sweep {FILE} --out DIR",
         *(f"{key} = {toml_value(value)}" for key, value in settings.items()),
         "",
         "[sweep]",
