@@ -11,7 +11,9 @@ def fill_in(run: Run) -> None:
     if summary["format"] != 1 or not (summary["grouping"] and summary["slots"]):
         return
     slots = {"from_slot": max(0, summary["slots"] - WINDOW), "to_slot": summary["slots"]}
-    overview["snapshots"] = [slots | {key: overview[key] for key in ("ue_m", "links", "load_bps")}]
+    overview["snapshots"] = [
+        slots | {"trails_m": [], "utility": None} | {key: overview[key] for key in ("ue_m", "links", "load_bps")}
+    ]
 
     on_air = run.slots[run.slots["energy_j"] > 0]  # the slots that its fairness figures count
     means = on_air.groupby("ue")[["utility", "oracle_utility"]].mean().reindex(range(summary["ues"]))

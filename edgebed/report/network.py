@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 
 from edgebed.report.marks import place_labels
 from edgebed.report.parts import Plot
-from edgebed.report.style import ALARM, INK, legend, new_axes
+from edgebed.report.style import ALARM, FAINT, INK, legend, new_axes
 from edgebed.report.words import Data, incidents
 from edgebed_core.arrays import Array
 
@@ -17,8 +17,9 @@ MARKER, DIGIT, LINE = 0.013, 0.019, 0.028
 
 
 def network_plot(summary: Data, node_m: list[list[float]], snapshots: list[Data], hue: str) -> Plot:
-    """A snapshot has `from_slot`, `to_slot`, `ue_m`, `links` as [ue, node], `load_bps` and each UE's `utility`."""
-    everywhere = np.concatenate([node_m, *(each["ue_m"] for each in snapshots)])
+    """The snapshots are as `edgebed.jobs.grouping.snapshots` takes them."""
+    trails_m = [trail for each in snapshots for trail in each["trails_m"]]
+    everywhere = np.concatenate([node_m, *(each["ue_m"] for each in snapshots), *trails_m])
     side_m = 1.14 * np.ptp(everywhere, axis=0).max() or 1.0
     low_m = (everywhere.min(0) + everywhere.max(0) - side_m) / 2
     network = {
@@ -32,6 +33,8 @@ def network_plot(summary: Data, node_m: list[list[float]], snapshots: list[Data]
         ],
     }
     caption = "Lines join each UE to the nodes that it used most in the slots shown."
+    if trails_m:
+        caption += " A dotted trail is the way that it came in them."
     return Plot("map", "Each UE's group", caption, _last_moment(network), network)
 
 
@@ -68,6 +71,7 @@ def _last_moment(network: Data) -> Axes:
     axes = new_axes("East (m)", "North (m)", (4.6, 4.8))
     lines = [(ue_m[ue], node_m[node]) for ue, node in last["links"]]
     axes.add_collection(LineCollection(lines, colors=hue, linewidths=size, alpha=0.45))
+    axes.add_collection(LineCollection(last["trails_m"], colors=FAINT, linewidths=0.9, linestyles=":"))
     axes.scatter(*ue_m.T, s=22 * size, color=hue, linewidths=0, zorder=3, label="UE")
     axes.scatter(*node_m[:-1].T, s=34 * size, marker="^", color=NODE, linewidths=0, zorder=2, label="node")
     axes.scatter(*node_m[-1], s=90, marker="*", color=INK, linewidths=0, zorder=2, label="macro station")

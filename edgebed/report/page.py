@@ -1,6 +1,5 @@
 """The report of one run: one HTML file that opens offline."""
 
-import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,26 +11,25 @@ from edgebed.report.parts import Plot, Section, Table, draw, render
 from edgebed.report.style import OTHERS, new_axes, styled
 from edgebed.report.verdicts import CLAIM_TONES, audit_verdict, role_states, run_verdict, worst_first
 from edgebed.report.words import Data, count, incidents, number, role_name
+from edgebed.runs.alive import is_alive
 from edgebed.runs.folder import Run
+from edgebed.runs.layout import in_words
 from edgebed.runs.locks import reading
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.files import write_bytes
 
-STALE_S = 15.0
 MOST_METRICS = 12  # that are drawn; the table lists them all
 
 
-def status_of(run: Run) -> str:
+def status_of(run: Run, alive: bool) -> str:
     """Until its end a run's summary says `interrupted`, which is what a kill would leave it."""
-    if run.overview["running"] and time.time() - run.overview["updated"] < STALE_S:
-        return "running"
-    return run.summary["status"]
+    return "running" if alive and run.summary["status"] == "interrupted" else run.summary["status"]
 
 
-def run_page(run: Run, formats: Sequence[str] = (), live: bool = False) -> str:
+def run_page(run: Run, status: str, formats: Sequence[str] = (), live: bool = False) -> str:
     """Figures are also saved, in each of `formats`."""
     fill_in(run)
-    summary, status = run.summary, status_of(run)
+    summary = run.summary
     audit = run.read_json("audit.json") if (run.path / "audit.json").exists() else None
     with styled():
         sections = [_job_section(job, run) for job in jobs_in(summary)]
@@ -45,6 +43,7 @@ def run_page(run: Run, formats: Sequence[str] = (), live: bool = False) -> str:
         title=run.path.resolve().name,
         live=live,
         facts=_facts(summary),
+        layout=in_words(summary["layout"]) if summary.get("layout") else "",
         verdicts=worst_first(verdicts),
         progress=run.overview.get("progress", []) if status not in ("complete", "degraded") else [],
         sections=sections,
@@ -62,7 +61,8 @@ def write_report(run: Run, formats: Sequence[str] = ("svg",)) -> None:
         formats = ("svg", "pdf")
     try:
         with reading(run.path):
-            write_bytes(run.path / "report.html", run_page(run, formats).encode())
+            page = run_page(run, status_of(run, is_alive(run.path)), formats)
+            write_bytes(run.path / "report.html", page.encode())
     except OSError as error:
         raise RunFailed(f"cannot write the report in {run.path}: {error.strerror}; the results are intact") from error
     except (KeyError, TypeError, IndexError) as error:

@@ -1,14 +1,18 @@
 """A live page for a run in progress. It only reads the run's folder."""
 
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from edgebed.report.page import run_page, status_of
 from edgebed.report.parts import render
+from edgebed.runs.alive import is_alive
 from edgebed.runs.folder import Run
 from edgebed_core.errors import BadInput
+
+RECENT_S = 3.0
 
 
 class LivePage(ThreadingHTTPServer):
@@ -28,11 +32,16 @@ class LivePage(ThreadingHTTPServer):
         if not found:
             return render("waiting.html", title=str(self._folder), live=True, reason="")
         try:
-            run = Run(max(found, key=lambda path: path.with_name("scenario.toml").stat().st_mtime).parent)
-            audits = [path.stat().st_mtime for path in run.path.glob("audit.json")]
+            folder = max(found, key=lambda path: path.with_name("scenario.toml").stat().st_mtime).parent
+            alive = is_alive(folder)  # before the summary is read, or a run that ends just now would look killed
+            run = Run(folder)
+            # A lock may not reach from a container or another host, but fresh results do.
+            fresh = run.overview["running"] and time.time() - run.overview["updated"] < RECENT_S
+            status = status_of(run, alive or fresh)
+            audits = [path.stat().st_mtime for path in folder.glob("audit.json")]
             with self._drawing:
-                if (key := (run.path, run.overview["updated"], status_of(run), audits)) != self._drawn[0]:
-                    self._drawn = key, run_page(run, live=True)
+                if (key := (folder, run.overview["updated"], run.summary["slots"], status, audits)) != self._drawn[0]:
+                    self._drawn = key, run_page(run, status, live=True)
                 return self._drawn[1]
         except (BadInput, OSError) as error:  # the folder is being replaced, or is no run of ours
             return render("waiting.html", title=str(self._folder), live=True, reason=str(error))

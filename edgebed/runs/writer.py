@@ -13,6 +13,7 @@ from typing import Any
 
 from edgebed.jobs import logged
 from edgebed.jobs.base import Job, Result
+from edgebed.runs import alive
 from edgebed_channel.journal import Journal
 from edgebed_channel.radios.base import Radio
 from edgebed_channel.recorder import Recorder, table_of
@@ -49,7 +50,8 @@ class Writer:
                 self._recorder.create(name, schema)
             if radio.scenario.record.links:
                 job.router.journal = Journal(job.clock)
-        write_bytes(folder / ".reserve", bytes(RESERVE_BYTES))
+        write_bytes(folder / alive.HELD, bytes(RESERVE_BYTES))
+        self._held = alive.hold(folder)
 
     def commit(self, result: Result, entries: logged.Entries, running: bool) -> None:
         """Write what the jobs have analysed, then the overview and summary, from which the pages are drawn."""
@@ -90,7 +92,8 @@ class Writer:
 
     def close(self) -> None:
         self._thread.shutdown()
-        (self._folder / ".reserve").unlink(missing_ok=True)
+        self._held.close()
+        (self._folder / alive.HELD).unlink(missing_ok=True)
 
 
 def _do_all(writes: Sequence[Callable[[], Any]]) -> None:

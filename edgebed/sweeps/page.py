@@ -97,6 +97,9 @@ def notes(table: pd.DataFrame) -> Iterator[Table]:
         if key.endswith("_note")
         for note, runs in table[key].value_counts().head(5).items()
     ]
+    if (unsettled := table.get("grouping.oracle_unsettled_share")) is not None and unsettled.max() > 0:
+        note = f"its best responses did not settle in some slots, at most {unsettled.max():.1%} of a run's"
+        lines.append(("Oracle", str((unsettled > 0).sum()), note))
     if lines:
         yield Table("Notes on the figures", "", ("About", "Runs", "Note"), lines, range(1, 2))
 

@@ -82,7 +82,7 @@ def test_a_failed_audit_and_the_reasons_for_null_figures_are_shown(page, run):
     done = run(GROUPING)
     claims = {"locality": {"verdict": "fail", "evidence": ["ue-2 differs"], "not_checked": ["the network"]}}
     write_json(done.path / "audit.json", {"verdict": "fail", "claims": claims})
-    nulls = dict.fromkeys(["oracle_share", "jain_index", "regret", "oracle_ue_utility"])
+    nulls = dict.fromkeys(["oracle_share", "jain_index", "regret"]) | {"oracle_ue_utility": [None] * 4}
     notes = {f"{name}_note": f"no {name} here" for name in ("oracle", "fairness", "regret")}
     done.summary["grouping"] |= nulls | notes
     write_report(done)
@@ -112,9 +112,8 @@ def test_the_map_slides_through_time_and_marks_every_fault(page, run):
     expect(page.locator("output")).to_have_text(re.compile(r"slots \d+ to 199"))
     expect(card(page, "Node load")).to_contain_text(page.inner_text("output"))
     assert "node-25" not in page.inner_text("main")
-    boxes = page.evaluate(
-        "[...document.querySelectorAll('.map [data-role] text')].map(e => e.getBBox()).map(b => [b.x + b.width / 2, b.y, b.width])"
-    )
+    measure = "all => all.map(text => text.getBBox()).map(box => [box.x + box.width / 2, box.y, box.width])"
+    boxes = page.locator(".map [data-role] text").evaluate_all(measure)
     assert len(boxes) > 35
     assert not any(abs(a[0] - b[0]) < (a[2] + b[2]) / 2 and abs(a[1] - b[1]) < 10 for a, b in combinations(boxes, 2))
 
@@ -166,7 +165,13 @@ def test_the_live_page_waits_follows_and_tells_the_truth(page, start):
     status = page.locator(".verdict h2").first
     expect(status).to_have_text("Waiting for a run")
     faults = [{"kind": "kill", "role": "node-1", "slot": 5}]
-    clock = {"slots": 10**5, "clock.mode": "real-time", "grouping.slot_s": 0.05, "faults": faults}
+    clock = {
+        "slots": 10**5,
+        "clock.mode": "real-time",
+        "grouping.slot_s": 0.05,
+        "grouping.transmit_s": 0.05,
+        "faults": faults,
+    }
     launcher = start("run", "--out=runs/live", *sets(GROUPING | clock))
     expect(page.locator(".chip.bad")).to_have_text("node-1: missing")
     expect(status).to_have_text("Still running")
@@ -194,7 +199,7 @@ def test_a_slow_step_is_running_a_killed_run_is_not_and_nobody_outlives_a_failur
     slow = GROUPING | {"grouping.learner": plugin("Slow"), "grouping.options.pause_s": 200}
     process = start("run", "--engine=inline", "--out=slow", *sets(slow))
     with LivePage(Path("slow"), 0) as live:
-        until(lambda: "Still running" in live.current())
+        until(lambda: "<h2>Still running" in live.current())
         process.kill()
         process.wait()
         assert "Run interrupted" in live.current() and "are alive" not in live.current()

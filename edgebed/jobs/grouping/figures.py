@@ -19,33 +19,30 @@ def figures(run: Run) -> Iterator[Plot | Table]:
     summary, overview = run.summary, run.overview
     if not summary["slots"]:
         return
-    hue, each_ue = colour(summary["grouping"]["learner"]), summary["grouping"]
-    slots = {"from_slot": max(0, summary["slots"] - 100), "to_slot": summary["slots"]}
-    snapshots = overview.get("snapshots") or [slots | {key: overview[key] for key in ("ue_m", "links", "load_bps")}]
+    hue, snapshots = colour(summary["grouping"]["learner"]), overview["snapshots"]
     yield network_plot(summary, overview["node_m"], snapshots, hue)
-    yield _ue_table(summary, each_ue, snapshots[-1])
+    yield _ue_table(summary, snapshots[-1])
     yield _learning(summary, overview["curves"], hue)
-    yield _ue_plot(summary, each_ue, hue)
-    if any(value is not None for value in overview["curves"]["regret"] or []):
+    yield _ue_plot(summary, hue)
+    if any(value is not None for value in overview["curves"]["regret"]):
         yield _regret(summary, overview["curves"], hue)
     yield _load(summary, snapshots[-1])
 
 
-def _utilities(each_ue: Data) -> tuple[np.ndarray, np.ndarray]:
-    utility = np.array(each_ue["ue_utility"], float)
-    return utility, np.array(each_ue["oracle_ue_utility"] or [None] * len(utility), float)
+def _utilities(grouping: Data) -> tuple[np.ndarray, np.ndarray]:
+    return np.array(grouping["ue_utility"], float), np.array(grouping["oracle_ue_utility"], float)
 
 
-def _ue_table(summary: Data, each_ue: Data, last: Data) -> Table:
+def _ue_table(summary: Data, last: Data) -> Table:
     nodes, faults = defaultdict(list), defaultdict(list)
     for ue, node in sorted(last["links"]):
         nodes[ue].append("macro" if node == summary["nodes"] else str(node))
     for each in incidents(summary):
         faults[each["role"]].append(each["cause"])
     rows = []
-    for ue, (utility, oracle) in enumerate(zip(*_utilities(each_ue))):
+    for ue, (utility, oracle) in enumerate(zip(*_utilities(summary["grouping"]))):
         note = ", ".join(dict.fromkeys(faults[f"ue-{ue}"]))
-        name = Cell(f"{ue} (worst)", "bad", note) if ue == each_ue["worst_ue"] else Cell(str(ue), note=note)
+        name = Cell(f"{ue} (worst)", "bad", note) if ue == summary["grouping"]["worst_ue"] else Cell(str(ue), note=note)
         values = ["-" if np.isnan(value) else number(value) for value in (utility, oracle)]
         share = f"{utility / oracle:.0%}" if oracle > 0 else "-"
         rows.append([name, *values, share, ", ".join(nodes[ue]) or "none"])
@@ -53,8 +50,8 @@ def _ue_table(summary: Data, each_ue: Data, last: Data) -> Table:
     return Table("Each UE", caption, ("UE", "Utility", "Oracle", "Share", "Nodes"), rows, range(1, 4), by_ue=True)
 
 
-def _ue_plot(summary: Data, each_ue: Data, hue: str) -> Plot:
-    utility, oracle = _utilities(each_ue)
+def _ue_plot(summary: Data, hue: str) -> Plot:
+    utility, oracle = _utilities(summary["grouping"])
     order = [ue for ue in np.argsort(utility) if not np.isnan(utility[ue])]
     few = len(order) <= 20
     axes = new_axes("UE, from worst to best" if few else "UEs, ranked from worst to best", "Mean utility (per slot)")

@@ -48,6 +48,8 @@ def headlines(summary: Data) -> Iterator[Headline]:
     else:
         words = _noted("a slot for the mean UE", grouping.get("regret_note"))
         yield Headline("Regret", words, number(grouping["regret"]), REGRET)
+    if unsettled := grouping.get("oracle_unsettled_share"):
+        yield Headline("Oracle", f"its best responses did not settle in {unsettled:.1%} of the slots")
     if grouping["unmeasured_share"]:
         yield Headline("Unmeasured", f"{grouping['unmeasured_share']:.1%} of the UEs' slots, left out of the figures")
     if "sent_bits" in grouping:
@@ -80,8 +82,7 @@ def _fairness(grouping: Data) -> Iterator[Headline]:
             words += f"; the oracle has {grouping['oracle_jain_index']:.3f}"
         yield Headline("Fairness", _noted(words, grouping.get("fairness_note")), f"{grouping['jain_index']:.3f}", JAIN)
     if grouping["worst_ue_utility"] is not None:
-        ue, utility = grouping.get("worst_ue"), number(grouping["worst_ue_utility"])
-        words = f"gets {utility} a slot"
+        words = f"gets {number(grouping['worst_ue_utility'])} a slot"
         if grouping["oracle_worst_ue_utility"] is not None:
             words += f"; the oracle's worst gets {number(grouping['oracle_worst_ue_utility'])}"
-        yield Headline("Worst UE", words, "One" if ue is None else f"UE {ue}", WORST)
+        yield Headline("Worst UE", words, f"UE {grouping['worst_ue']}", WORST)

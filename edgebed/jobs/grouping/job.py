@@ -1,6 +1,5 @@
 """The grouping job: the phases of a slot (Li et al., section 3)."""
 
-from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from edgebed.jobs.base import Columns, Result, Setup
 from edgebed.jobs.grouping import tables
 from edgebed.jobs.grouping.feedback import FeedbackDelay, FeedbackQueue
 from edgebed.jobs.grouping.metrics import Metrics
+from edgebed.jobs.grouping.snapshots import Snapshots
 from edgebed.jobs.grouping.tables import LOAD_FIELDS, Block, SlotRecord
 from edgebed.jobs.slotted import SlottedJob
 from edgebed_channel.air import Reception
@@ -23,7 +23,6 @@ from edgebed_core.grouping.messages import Arrival, Computed, Load, Report, Tran
 from edgebed_core.roles import Part, entities_of, indices_of
 
 BLOCK_VALUES = 3_000_000  # of links times power levels; it bounds the memory of the analysis
-RECENT = 100  # slots from which the map and the load are drawn
 
 
 class Links:
@@ -61,7 +60,7 @@ class GroupingJob(SlottedJob):
         self._backlog = np.zeros((scenario.network.nodes + 1) * self.runs)  # as each node last reported it
 
         self.records: list[SlotRecord] = []
-        self._recent: deque[SlotRecord] = deque(maxlen=RECENT)
+        self._snapshots = Snapshots(scenario, game)
         self._metrics = Metrics(setup.radio)
         self._analysed: tuple[Block, Array] | None = None
         self.schemas = {"slots": tables.SLOTS}
@@ -125,6 +124,7 @@ class GroupingJob(SlottedJob):
             slot=slot,
             candidates=self.scans.current,
             present=self.world.present,
+            ue_m=self.world.ue_m,
             away=self.ue_mask(away) if away else self._nobody,
             senders=transmit.sender if transmit else self.entities[:0],
             level=self._levels(transmit) if transmit else self._silence,
@@ -196,7 +196,7 @@ class GroupingJob(SlottedJob):
         if not self._analysed:
             return {}
         block, oracle_utility = self._analysed
-        self._recent.extend(block.records[-RECENT:])
+        self._snapshots.add(block.records)
         made = {"slots": tables.slots_table(block, self.game, oracle_utility)}
         if "links" in self.schemas:
             made["links"] = tables.links_table(block, self.game)
@@ -208,7 +208,7 @@ class GroupingJob(SlottedJob):
         return self._metrics.results()
 
     def overview(self) -> dict[str, Any]:
-        return tables.recent_groups(list(self._recent), self.scenario.network.nodes + 1)
+        return {"snapshots": self._snapshots.so_far()}
 
 
 JOB = GroupingJob

@@ -25,6 +25,7 @@ class SlotRecord:
     slot: int
     candidates: Candidates
     present: Array
+    ue_m: Array
     away: Array  # killed, frozen or cut off
     senders: Array  # the entities whose transmission went on the air
     level: Array
@@ -106,15 +107,3 @@ def links_table(block: Block, game: Game) -> Columns:
 
 def nodes_table(block: Block) -> Columns:
     return grid(None, slot=block.slots[:, None], node=np.arange(block.load["queued_bits"].shape[1]), **block.load)
-
-
-def recent_groups(records: list[SlotRecord], nodes: int) -> dict[str, list[object]]:
-    """The nodes that each UE has used most in these slots, and each node's mean load."""
-    if not records:
-        return {"links": [], "load_bps": []}
-    block = Block(records)
-    used, node = block.level.max(3) > 0, block.node[-1]
-    rank = (-(used & (block.node == node)).sum(0)).argsort(1, kind="stable").argsort(1)
-    ue, column = np.nonzero((rank < used[-1].sum(1)[:, None]) & (node >= 0))
-    load_bps = np.bincount(block.node[used], np.nan_to_num(block.rate_bps).sum(3)[used], nodes) / len(records)
-    return {"links": np.stack([ue, node[ue, column]], 1).tolist(), "load_bps": load_bps.round().tolist()}

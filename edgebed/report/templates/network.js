@@ -58,6 +58,10 @@ class NetworkMap {
     const size = label_m.length ? 1 : 0.5;
     this.svg.replaceChildren();
     this.drawScale();
+    this.snapshot.trails_m.forEach((trail_m, ue) => {
+      const points = trail_m.map((place_m) => this.point(place_m)).join(" ");
+      shape(this.svg, "polyline", { class: "trail", points, "data-role": `ue-${ue}` });
+    });
     for (const [ue, node] of links) {
       const [[x1, y1], [x2, y2]] = [this.point(ue_m[ue]), this.point(node_m[node])];
       const ends = `ue-${ue} node-${node}`;
@@ -76,7 +80,7 @@ class NetworkMap {
       shape(mark.firstChild, "circle", { class: "marker", r: 4.2 });
     });
     for (const { role, gone } of this.snapshot.faults) {
-      const marker = this.svg.querySelector(`[data-role="${role}"]`).firstChild;
+      const marker = this.svg.querySelector(`g[data-role="${role}"]`).firstChild;
       if (gone) shape(marker, "path", { class: "fault gone", d: CROSS });
       else shape(marker, "circle", { class: "fault", r: 8 });
     }

@@ -28,7 +28,7 @@ class Finding:
 def judge(subject: Subject, condition: str, rows: pd.DataFrame, first: pd.DataFrame, baseline: pd.DataFrame) -> Finding:
     """`rows` are the algorithm's runs under the condition, and `first` its runs under the first one."""
     score = Estimate.of(by_seed(rows, subject.score))
-    compared_by = subject.score if score.seeds else subject.fallback
+    compared_by = subject.score if score.seeds == rows["error"].isna().sum() else subject.fallback
     change, lead = paired(rows, first, subject.score), paired(rows, baseline, compared_by)
     return Finding(
         condition,
@@ -55,10 +55,12 @@ def _outcome(subject: Subject, rows: pd.DataFrame, change: Estimate, against_bas
     reasons = [f"loses {loss * measure.scale:.3g} {unit}"] if loss >= subject.weakens_by else []
     if against_baseline == "worse":
         return "breaks", " and ".join([*reasons, "is behind the baseline"])
+    if nulls := by_seed(rows, subject.score).isna().sum():  # a mean of the other seeds would flatter it
+        return "unclear", f"the score is null on {nulls} of {len(rows)} seeds"
     if reasons:
         return "breaks" if loss >= subject.breaks_by else "weakens", reasons[0]
     if change.seeds < 2:
-        return "unclear", "an interval needs two seeds" if len(rows) < 2 else "the score is null"
+        return "unclear", "an interval needs two seeds" if len(rows) < 2 else "the first condition has no score"
     if -measure.better * change.mean >= subject.weakens_by:
         return "unclear", "it may weaken; add seeds"
     return "holds", ""
