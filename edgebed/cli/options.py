@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from edgebed.logs import show_logs
+
 if TYPE_CHECKING:
     from edgebed.runs.folder import Run
     from edgebed_core.scenario import Scenario
@@ -24,7 +26,11 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _version(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+def _for_all_commands(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="With any command: log each step and traceback.")] = False,
+) -> None:
+    show_logs(verbose)
     if version:
         from importlib import metadata
 

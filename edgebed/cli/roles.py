@@ -2,17 +2,23 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edgebed.cli.options import Json, Keys, Out, Overwrite, Settings, Source, app, load, print_run, stdout_kept_clean
 from edgebed_core.errors import BadInput
 
-ENDPOINT = "tcp://127.0.0.1:5790"
+if TYPE_CHECKING:
+    from edgebed_core.scenario import Scenario
+
 Index = Annotated[int, typer.Option(min=0, help="Its number, from 0.")]
-Connect = Annotated[str, typer.Option(metavar="ENDPOINT", help="The channel's address.")]
+Connect = Annotated[
+    str | None, typer.Option(metavar="ENDPOINT", help="The channel's address; this user's own socket if not given.")
+]
+InContainer = Annotated[bool, typer.Option("--in-container", hidden=True)]
 Join = Annotated[float, typer.Option(min=0, help="Seconds to wait for the channel.")]
 
 
@@ -37,20 +43,41 @@ def compose(
     check_engine(scenario, "processes")
     if keys and (lacking := [role for role in ("channel", *scenario.roles) if not (keys / role).is_dir()]):
         raise BadInput(f"{keys} has no key for {lacking[0]}; make them with `edgebed keys`")
-    clones = (
-        folder for folder in (Path(__file__).parents[2], Path.cwd()) if (folder / "core" / "edgebed_core").is_dir()
-    )
-    context = next((str(each) for each in clones), None)
-    here = context and Path(context).resolve() == (out.parent if out else Path.cwd()).resolve()
-    text = compose_file(scenario, "." if here and (out or not (source or settings)) else context, connect, keys)
+    with stdout_kept_clean():
+        _import_plugins(scenario)
+    text = compose_file(scenario, _build_context(out, is_default=not (source or settings)), connect, keys)
     if out is None:
         print(text, end="")
         return
+    if out.exists() and not overwrite:
+        raise BadInput(f"{out} exists; choose another file, or pass --overwrite")
     try:
-        with out.open("w" if overwrite else "x", encoding="utf-8") as file:
-            file.write(text)
+        out.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise BadInput(f"cannot write {out}: {error.strerror}" + "; pass --overwrite" * out.exists()) from None
+        raise BadInput(f"cannot write {out}: {error.strerror}") from None
+
+
+def _import_plugins(scenario: "Scenario") -> None:
+    """Some of a plug-in's imports show only when it is loaded, and their files must be mounted too."""
+    from edgebed_core.plugins import fresh_plugins, load_plugin
+    from edgebed_core.scenario.keys import PLUGIN_KEYS, map_plugins
+
+    def loaded(key: str, name: str) -> str:
+        load_plugin(name, PLUGIN_KEYS[key])
+        return name
+
+    with fresh_plugins():
+        map_plugins(scenario.model_dump(exclude_unset=True), loaded)
+
+
+def _build_context(out: Path | None, is_default: bool) -> str | None:
+    """The clone with the Dockerfile: as "." for a file that will lie in it, and None if there is no clone."""
+    candidates = Path(__file__).parents[2], Path.cwd()
+    clone = next((folder for folder in candidates if (folder / "core" / "edgebed_core").is_dir()), None)
+    if clone is None:
+        return None
+    in_the_clone = out.parent.resolve() == clone.resolve() if out else is_default and clone.samefile(".")
+    return "." if in_the_clone else str(clone)
 
 
 @app.command()
@@ -78,7 +105,10 @@ def keys(
 def channel(
     source: Source = None,
     settings: Settings = None,
-    bind: Annotated[str, typer.Option(metavar="ENDPOINT", help="Beyond loopback, it needs --keys.")] = ENDPOINT,
+    bind: Annotated[
+        str | None,
+        typer.Option(metavar="ENDPOINT", help="This user's own socket if not given. Beyond loopback, it needs --keys."),
+    ] = None,
     keys: Keys = None,
     out: Out = None,
     overwrite: Overwrite = False,
@@ -86,10 +116,11 @@ def channel(
     as_owner: Annotated[bool, typer.Option("--as-owner", help="In a container: become the owner of ./runs.")] = False,
 ) -> None:
     """Be the channel: wait for the roles, then run and record."""
-    if as_owner:
-        from edgebed.compose import become_owner
+    from edgebed import container
 
-        become_owner(Path("runs"), keys)
+    if as_owner:
+        container.become_owner(Path("runs"))
+        container.refuse_stale_image()
     scenario = load(source, settings)
     from edgebed.api import reporting
     from edgebed.engines.channel import run_channel
@@ -98,12 +129,14 @@ def channel(
     from edgebed.runs.folder import Run
     from edgebed.runs.prepare import prepare
     from edgebed_core.plugins import fresh_plugins
+    from edgebed_core.wire.transport import own_endpoint
 
     def listening(endpoint: str) -> None:
-        if as_owner and endpoint.startswith("ipc://"):  # the volume decides who can reach it
-            os.chmod(endpoint.removeprefix("ipc://"), 0o666)
+        if as_owner:
+            container.announce_listening(endpoint)
         print(f"Waiting for {len(scenario.roles)} roles on {endpoint}", file=sys.stderr)
 
+    bind = bind or own_endpoint()
     with stdout_kept_clean():
         with fresh_plugins():
             scenario = prepare(scenario, "processes")
@@ -112,32 +145,42 @@ def channel(
     print_run(Run(place.folder), as_json)
 
 
-def _play(name: str, connect: str, keys: Path | None, join_s: float) -> None:
+def _play(name: str, connect: str | None, keys: Path | None, join_s: float, in_container: bool) -> None:
+    from edgebed import container
     from edgebed.engines.roles import play_role
+    from edgebed_core.wire.transport import own_endpoint
 
-    play_role(name, connect, keys, join_s)
+    if in_container:
+        container.refuse_stale_image()
+    with container.following_the_channel() if in_container and not keys else nullcontext():
+        play_role(name, connect or own_endpoint(), keys, join_s)
 
 
 @app.command()
 def node(
     index: Index,
-    connect: Connect = ENDPOINT,
+    connect: Connect = None,
     keys: Keys = None,
     join_s: Join = 120,
     address: Annotated[str, typer.Option(metavar="HOST", help="Where it takes datagrams.")] = "127.0.0.1",
+    in_container: InContainer = False,
 ) -> None:
     """Be one edge node; the one after the last is the macro station."""
     os.environ["EDGEBED_ADDRESS"] = address
-    _play(f"node-{index}", connect, keys, join_s)
+    _play(f"node-{index}", connect, keys, join_s, in_container)
 
 
 @app.command()
-def ue(index: Index, connect: Connect = ENDPOINT, keys: Keys = None, join_s: Join = 120) -> None:
+def ue(
+    index: Index, connect: Connect = None, keys: Keys = None, join_s: Join = 120, in_container: InContainer = False
+) -> None:
     """Be one UE."""
-    _play(f"ue-{index}", connect, keys, join_s)
+    _play(f"ue-{index}", connect, keys, join_s, in_container)
 
 
 @app.command()
-def controller(connect: Connect = ENDPOINT, keys: Keys = None, join_s: Join = 120) -> None:
+def controller(
+    connect: Connect = None, keys: Keys = None, join_s: Join = 120, in_container: InContainer = False
+) -> None:
     """Be the controller."""
-    _play("controller", connect, keys, join_s)
+    _play("controller", connect, keys, join_s, in_container)

@@ -32,13 +32,26 @@ def run(
     out: Out = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers start the roles.")
+    ] = None,
+    place: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=WORKER", help="With --cluster; may be repeated.")
+    ] = None,
 ) -> None:
     """Run a scenario, and write its tables and report."""
-    scenario = load(source, settings)
+    scenario, workers = load(source, settings), {}
+    for text in place or []:
+        role, _, worker = text.partition("=")
+        if not (role and worker):
+            raise BadInput(f"--place {text!r} should have the form ROLE=WORKER")
+        workers[role] = worker
     from edgebed import api
 
     with stdout_kept_clean():
-        done = api.run(scenario, engine=engine, out=out, overwrite=overwrite, progress=True)
+        done = api.run(
+            scenario, engine=engine, out=out, overwrite=overwrite, progress=True, cluster=cluster, place=workers
+        )
     print_run(done, as_json)
 
 
@@ -67,14 +80,16 @@ def report(
 
 @app.command()
 def watch(
-    folder: Folder, port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback; 0 is any free one.")] = 0
+    folder: Folder,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback; 0 is any free one.")] = 0,
+    in_container: Annotated[bool, typer.Option("--in-container", hidden=True)] = False,
 ) -> None:
     """Serve a live page for a run, or the newest in a folder, once there is one."""
     if folder.is_file():
         raise BadInput(f"{folder} is not a folder")
     from edgebed.report.watch import LivePage
 
-    with LivePage(folder, port) as page, suppress(KeyboardInterrupt):
+    with LivePage(folder, port, "0.0.0.0" if in_container else "127.0.0.1") as page, suppress(KeyboardInterrupt):
         print(page.url, flush=True)
         page.serve_forever()
 

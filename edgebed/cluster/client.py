@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from edgebed.logs import is_verbose
 from edgebed.sweeps.fingerprint import source_digest
 from edgebed_core.errors import BadInput, require
 
@@ -29,6 +30,11 @@ def connect(address: str) -> Iterator[Any]:
         finally:
             with suppress(OSError):
                 client.close(timeout=2)
+
+
+def workers_of(client: Any) -> dict[str, Any]:
+    """Each worker's name and host, by its address."""
+    return client.scheduler_info(n_workers=-1)["workers"]
 
 
 def _check_workers(client: Any, address: str) -> None:
@@ -56,7 +62,7 @@ def _dask_kept_quiet() -> Iterator[None]:
     """Dask logs a traceback for each lost connection, which we report in one line."""
     logger = logging.getLogger("distributed")
     level = logger.level
-    if not logging.getLogger("edgebed").isEnabledFor(logging.DEBUG):
+    if not is_verbose():
         logger.setLevel(logging.CRITICAL + 1)
     try:
         yield

@@ -7,6 +7,7 @@ it closes, for whatever reason, the run is interrupted. News goes back on a seco
 
 import gc
 import json
+import logging
 import os
 import select
 import shutil
@@ -21,28 +22,38 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from setproctitle import setproctitle
-
+from edgebed.engines.processes import Elsewhere
 from edgebed.engines.roles import play_role, preload
+from edgebed.logs import VERBOSE, show_logs
 from edgebed.runs.claim import Place, claim
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
 
 WIND_UP_S = 10.0  # for an interrupted channel to finish its records
+log = logging.getLogger("edgebed.engines.nursery")
+
+
+def _show_in_ps(name: str) -> None:
+    """On macOS, setting its title kills a forked process."""
+    if sys.platform == "linux":
+        from setproctitle import setproctitle
+
+        setproctitle(f"edgebed {name}")
 
 
 def fork(name: str, work: Callable[[], None]) -> int:
     if pid := os.fork():
+        log.debug("%s is process %d", name, pid)
         return pid
     status = 1
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        setproctitle(f"edgebed {name}")
+        _show_in_ps(name)
         work()
         status = 0
     except (BadInput, RunFailed, KeyboardInterrupt):
-        pass  # the channel has the story
+        log.debug("%s ends", name, exc_info=True)  # the channel tells the user
     except Exception:
         traceback.print_exc()
     finally:
@@ -53,6 +64,13 @@ def fork(name: str, work: Callable[[], None]) -> int:
 
 def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[str, int], news: int) -> None:
     parent = os.getppid()
+    elsewhere = job["elsewhere"] and Elsewhere(*job["elsewhere"])
+    keys = Path(elsewhere.keys) if elsewhere else None
+
+    def listening(bound: str) -> None:
+        nonlocal endpoint
+        endpoint = bound
+        tell(listening=bound)
 
     def tell(**item: Any) -> None:
         with suppress(BrokenPipeError), open(news, "w", closefd=False) as pipe:
@@ -69,11 +87,14 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
         if job["place"] is None:
             return None
         folder = claim(Place(*job["place"]))
-        write_json(folder / "processes.json", {"endpoint": endpoint, "pids": pids | {"channel": os.getpid()}})
+        processes = {"endpoint": endpoint, "pids": pids | {"channel": os.getpid()}}
+        write_json(folder / "processes.json", processes | {"workers": elsewhere.workers} if elsewhere else processes)
         tell(folder=str(folder))
         return folder
 
     def exited(role: str) -> bool:
+        if elsewhere:
+            return os.path.exists(elsewhere.given_up)
         try:
             os.kill(pids[role], 0)
         except ProcessLookupError:
@@ -84,7 +105,7 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
     try:
         from edgebed.engines.channel import run_channel
 
-        tell(results=run_channel(scenario, job["seeds"], claim_folder, progress, endpoint, exited=exited))
+        tell(results=run_channel(scenario, job["seeds"], claim_folder, progress, endpoint, keys, exited, listening))
     except KeyboardInterrupt:
         tell(interrupted=True)
     except Exception as error:
@@ -124,6 +145,7 @@ def supervise(channel_pid: int, patience_s: float) -> None:
 def main() -> None:
     job, news = json.loads(sys.stdin.readline()), int(sys.argv[1])
     sys.path[:] = job["path"]
+    show_logs(VERBOSE in os.environ)
     scenario = Scenario.model_validate(job["scenario"])
     preload(scenario)
     gc.freeze()  # so that the collector does not copy the pages that the children share
@@ -134,9 +156,11 @@ def main() -> None:
 
     sockets = Path(job["sockets"])
     sockets.mkdir(0o700)
-    endpoint, pids = f"ipc://{sockets}/air", {}
+    endpoint, roles, pids = f"ipc://{sockets}/air", scenario.roles, {}
+    if job["elsewhere"]:
+        endpoint, roles = Elsewhere(*job["elsewhere"]).bind, []
     try:
-        for name in scenario.roles:
+        for name in roles:
             pids[name] = fork(name, partial(role, name))
         pids["channel"] = fork("channel", partial(channel, job, scenario, endpoint, pids, news))
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,26 +1,41 @@
 """The processes engine, as the launcher sees it."""
 
 import json
+import logging
 import os
 import secrets
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from edgebed.logs import VERBOSE, is_verbose
 from edgebed.runs.claim import Place
 from edgebed.runs.folder import mark_ended
 from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.scenario import Scenario
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+# macOS kills a forked child that is the first to use a system class, as a role that imports torch can be.
+FORK_ON_MACOS = {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
+log = logging.getLogger(__name__)
+
+
+class Elsewhere(NamedTuple):
+    """The roles run on other hosts, and only the channel here."""
+
+    bind: str
+    keys: str
+    workers: dict[str, str]  # by role
+    given_up: str  # a file that appears if some role will never join
 
 
 def cores() -> int:
@@ -30,8 +45,11 @@ def cores() -> int:
 def start_python(module: str, *arguments: str, **options: Any) -> subprocess.Popen[str]:
     """One of our modules as a program, with one BLAS thread, and without the working folder on its path."""
     command = [sys.executable, "-P", "-m", module, *arguments]
+    environment = os.environ | ONE_THREAD | FORK_ON_MACOS
+    if is_verbose():
+        environment[VERBOSE] = "1"
     return subprocess.Popen(
-        command, env=os.environ | ONE_THREAD, stdin=subprocess.PIPE, text=True, start_new_session=True, **options
+        command, env=environment, stdin=subprocess.PIPE, text=True, start_new_session=True, **options
     )
 
 
@@ -41,21 +59,26 @@ def run_processes(
     place: Place | None,
     on_folder: Callable[[Path], Any],
     progress: Callable[[str, int, int], None],
+    elsewhere: Elsewhere | None = None,
+    on_listening: Callable[[str], None] = lambda endpoint: None,
 ) -> list[Any]:
     """With no `place` there is no folder. Returns each seed's summary and curves."""
-    temporary = tempfile.gettempdir()  # a socket's path is limited to about 100 characters
-    sockets = Path(temporary if len(temporary) < 70 else "/tmp", f"edgebed-{secrets.token_hex(8)}")
+    from edgebed_core.wire.transport import socket_folder
+
+    sockets = socket_folder(f"edgebed-{secrets.token_hex(8)}")
     job = {
         "sockets": str(sockets),
         "scenario": scenario.model_dump(mode="json", exclude_unset=True),
         "seeds": list(seeds),
         "place": place,
+        "elsewhere": elsewhere,
         "path": sys.path,
     }
     reading, writing = os.pipe()
     kept_open = [writing, place.lock] if place else [writing]  # the folder stays locked if the launcher is killed
     nursery = start_python("edgebed.engines.nursery", str(writing), pass_fds=kept_open, stdout=2)
     os.close(writing)
+    log.debug("process %d supervises the run", nursery.pid)
     assert nursery.stdin
     heard: dict[str, Any] = {}
 
@@ -75,6 +98,8 @@ def run_processes(
                 progress(*item["progress"])
             elif "folder" in item:
                 on_folder(Path(item["folder"]))
+            elif "listening" in item:
+                on_listening(item["listening"])
 
     with open(reading) as news:
         try:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from edgebed.jobs.registry import job_parts
 from edgebed_core.roles import Part, indices_of
@@ -39,8 +40,20 @@ def preload(scenario: Scenario) -> None:
         codec.validator(kind)
 
 
-def play_role(name: str, endpoint: str, keys: Path | None, join_s: float) -> None:
+def play_role(
+    name: str, endpoint: str, keys: Path | None, join_s: float, renamed: Mapping[str, str] | None = None
+) -> None:
+    """`renamed` has the path on this host of each file and plug-in that the channel may name."""
     if hasattr(os, "SCHED_BATCH"):  # a role that wakes should not push the channel off its core in mid-hop
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    Peer(name, endpoint, keys, join_s).serve(handler)
+    peer = Peer(name, endpoint, keys, join_s)
+    peer.serve(lambda settings: handler(json.dumps(_relocated(json.loads(settings), renamed or {}))))
+
+
+def _relocated(value: Any, renamed: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _relocated(item, renamed) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_relocated(item, renamed) for item in value]
+    return renamed.get(value, value) if isinstance(value, str) else value

@@ -18,9 +18,10 @@ RECENT_S = 3.0
 class LivePage(ThreadingHTTPServer):
     """Shows the run in `folder` or, if that is a folder of runs, the newest. It listens on loopback only."""
 
-    def __init__(self, folder: Path, port: int) -> None:
+    def __init__(self, folder: Path, port: int, host: str = "127.0.0.1") -> None:
+        """`host` is for a container, whose port Docker publishes on loopback."""
         try:
-            super().__init__(("127.0.0.1", port), _Handler)
+            super().__init__((host, port), _Handler)
         except OSError as error:
             raise BadInput(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
         self.url = f"http://127.0.0.1:{self.server_port}/"

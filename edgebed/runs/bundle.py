@@ -31,6 +31,8 @@ class Bundle:
     tables: dict[str, Any]  # the scenario, naming each file by its place
     files: dict[str, Path] = field(default_factory=dict)  # by place
     places: dict[str, list[str]] = field(default_factory=dict)  # by the key that needs them
+    folders: dict[str, Path] = field(default_factory=dict)  # that are read whole, by place
+    renamed: dict[str, str] = field(default_factory=dict)  # each name in the scenario, as `tables` has it
     libraries: set[str] = field(default_factory=set)  # that the plug-ins import
     installed: list[str] = field(default_factory=list)  # plug-ins that are kept, but are still loaded by their name
 
@@ -67,16 +69,24 @@ def pack(scenario: Scenario, taken: Callable[[str], bool] = lambda place: False)
         bundle.places[key] = list(dict.fromkeys([*bundle.places.get(key, []), *placed]))
         return folder
 
+    def renamed(name: str, new_name: str) -> str:
+        bundle.renamed[name] = new_name
+        return new_name
+
     def add_data(key: str, name: str) -> str:
         if key in PLUGIN_KEYS:
             return name
         path = Path(name).absolute()
         path = path.resolve() if path.name == ".." else path
         if not path.is_dir():
-            return f"{add(key, {path.name: path})}/{path.name}"
+            return renamed(name, f"{add(key, {path.name: path})}/{path.name}")
         inside = _declared_folder(key, path) if key.endswith(".options") else list(files_under(path))
         files = {each.relative_to(path.parent).as_posix(): each for each in inside}
-        return f"{add(key, files, path.name)}/{path.name}" if files else name
+        if not files:
+            return name
+        place = f"{add(key, files, path.name)}/{path.name}"
+        bundle.folders[place] = path
+        return renamed(name, place)
 
     def add_plugin(key: str, name: str) -> str:
         code = code_of(name, PLUGIN_KEYS[key])
@@ -84,7 +94,7 @@ def pack(scenario: Scenario, taken: Callable[[str], bool] = lambda place: False)
         files = code.files()
         folder = add(key, files)
         if plugin_file(name) or (":" in name and _runs_as_a_file(code)):
-            return f"{folder}/{next(iter(files))}:{name.rpartition(':')[2]}"
+            return renamed(name, f"{folder}/{next(iter(files))}:{name.rpartition(':')[2]}")
         bundle.installed.append(name)
         return name
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from edgebed.engines.processes import run_processes, start_python
+from edgebed.logs import VERBOSE, show_logs
 from edgebed.runs.settle import settle
 from edgebed.sweeps.fingerprint import OpenedFiles
 from edgebed_core.errors import BadInput, RunFailed, describe
@@ -30,7 +31,9 @@ def perform(task: Task, opened: OpenedFiles) -> list[Any]:
 
     seeds = task["seeds"]
     try:
-        scenario = settle(Scenario.model_validate(task["scenario"] | {"seed": seeds[0]}))
+        scenario = Scenario.model_validate(task["scenario"] | {"seed": seeds[0]})
+        if scenario.network.counts == "poisson":  # the plan has settled all that does not depend on the seed
+            scenario = settle(scenario)
         opened.clear()
         if task["engine"] == "inline":
             with fresh_plugins():
@@ -98,6 +101,7 @@ def on_this_host(tasks: list[Task], count: int) -> Outcomes:
 
 
 def main() -> None:
+    show_logs(VERBOSE in os.environ)
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # a plug-in may print
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()

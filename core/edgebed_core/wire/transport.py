@@ -3,6 +3,9 @@
 import ipaddress
 import os
 import resource
+import socket
+import stat
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +30,36 @@ def is_local(endpoint: str) -> bool:
         return ipaddress.ip_address(endpoint.removeprefix("tcp://").rpartition(":")[0].strip("[]")).is_loopback
     except ValueError:
         return False
+
+
+def socket_folder(name: str) -> Path:
+    """A temporary folder's path that leaves room within the hundred or so characters of a socket's."""
+    temporary = tempfile.gettempdir()
+    return Path(temporary if len(temporary) < 70 else "/tmp", name)
+
+
+def own_endpoint() -> str:
+    """Where roles that are started by hand meet: a socket in a folder that no other user can enter."""
+    folder = socket_folder(f"edgebed-{os.getuid()}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise BadInput(f"{folder} is not a folder that is yours alone; remove it, or give --bind and --connect")
+    return f"ipc://{folder}/air"
+
+
+def _refuse_if_taken(endpoint: str) -> None:
+    """Binding to a path deletes whatever is there, be it a file or another channel's socket."""
+    path = endpoint.removeprefix("ipc://")
+    if not (endpoint.startswith("ipc://") and os.path.exists(path)):
+        return
+    if not Path(path).is_socket():
+        raise BadInput(f"cannot listen on {endpoint}: a file of that name exists")
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        if probe.connect_ex(path) == 0:
+            raise BadInput(f"cannot listen on {endpoint}: another program is listening there")
 
 
 def make_keys(folder: Path, roles: list[str]) -> None:
@@ -78,6 +111,8 @@ class Connection(_Socket):
         """
         if kind == "PUSH" and not is_local(endpoint):
             raise BadInput(f"edgebed would listen on {endpoint} without authentication; use ipc or a loopback address")
+        if kind == "PUSH":
+            _refuse_if_taken(endpoint)
         keys = key and (*_certificate(key), _certificate(key.with_name(f"{server}.key"))[0])
         super().__init__(getattr(zmq, kind), wait_s)
         self._socket.immediate = True  # so that a send fails while there is nobody to take it
@@ -125,6 +160,7 @@ class Listener(_Socket):
     def __init__(self, endpoint: str, wait_s: float, peers: int, keys: Path | None = None) -> None:
         if keys is None and not is_local(endpoint):
             raise BadInput(f"{endpoint} is not ipc or a loopback address, so it needs --keys; see `edgebed keys`")
+        _refuse_if_taken(endpoint)
         _allow_descriptors(2 * peers + 256)
         own = keys and _certificate(keys / "channel.key_secret")
         self._names = keys and {_certificate(path)[0].decode(): path.stem for path in keys.glob("*.key")}
@@ -166,16 +202,16 @@ class Listener(_Socket):
 
     def receive(self, wait: bool = True) -> tuple[bytes, bytes, str | None] | None:
         """The sender's route, its frame and its authenticated name; None if nothing came in time."""
-        socket = self._socket
+        router = self._socket
         try:
-            route = _receive(socket, 0 if wait else _NOW)
+            route = _receive(router, 0 if wait else _NOW)
         except zmq.Again:
             return None
-        frame = _receive(socket, 0, False)
+        frame = _receive(router, 0, False)
         name = self._names.get(str(frame.get("User-Id"))) if self._names else None
         data = frame.bytes
         while frame.more:  # a message is one frame, so this is no message
-            frame, data = _receive(socket, 0, False), b""
+            frame, data = _receive(router, 0, False), b""
         return route, data, name
 
     def ready(self, within_s: float) -> bool:
