@@ -42,6 +42,7 @@ def run_page(run: Run, status: str, formats: Sequence[str] = (), live: bool = Fa
         "run.html",
         title=run.path.resolve().name,
         live=live,
+        formats=formats,
         facts=_facts(summary),
         layout=in_words(summary["layout"]) if summary.get("layout") else "",
         verdicts=worst_first(verdicts),

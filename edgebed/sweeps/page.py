@@ -126,7 +126,7 @@ def _comparisons(plan: Plan, table: pd.DataFrame, axes: list[str], names: Names)
     try:
         baselines = _baselines(plan, table, axes) if figures else []
     except BadInput as error:  # the runs are done, so a slip in the file must not cost the page
-        return Section(title, [], [Headline("sweep.baseline:", str(error))])
+        return Section(title, [], [Headline("sweep.baseline", str(error))])
     if size > MOST_PAIRS:
         return Section(title, [], [Headline(title, f"There are {size:,} points; edgebed compare lists them.")])
     header = [*(measure_of(key).label for key in axes), "Seeds", *map(difference_label, figures)]
@@ -171,10 +171,10 @@ def _figures(plan: Plan, table: pd.DataFrame, axes: list[str], ues: pd.DataFrame
     plots = {name: plot(name) for name in wanted if not crowded(name)}
     lines = []
     if any(map(crowded, wanted)):
-        why = f"A curve for each point is drawn for up to {MOST_CURVES} points, and a mean for up to {MOST_SERIES}."
-        lines.append(Headline("Some figures are not drawn.", why))
+        why = f"a curve for each point is drawn for up to {MOST_CURVES} points, and a mean for up to {MOST_SERIES}."
+        lines.append(Headline("Some figures are left out", why))
     if plan.table.figures and (empty := [name for name, each in plots.items() if each is None]):
-        lines.append(Headline("Not drawn:", f"{listed(empty)}, which no run has."))
+        lines.append(Headline("Not drawn", f"{listed(empty)}, which no run has."))
     return Section("Figures", [each for each in plots.values() if each], lines)
 
 

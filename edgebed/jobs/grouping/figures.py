@@ -14,6 +14,8 @@ from edgebed.report.style import ALARM, FAINT, INK, colour, legend, legend_name,
 from edgebed.report.words import Data, incidents, number
 from edgebed.runs.folder import Run
 
+NAMED_BARS = 20
+
 
 def figures(run: Run) -> Iterator[Plot | Table]:
     summary, overview = run.summary, run.overview
@@ -51,23 +53,17 @@ def _ue_table(summary: Data, last: Data) -> Table:
 
 
 def _ue_plot(summary: Data, hue: str) -> Plot:
-    utility, oracle = _utilities(summary["grouping"])
+    (utility, oracle), name = _utilities(summary["grouping"]), legend_name(summary["grouping"]["learner"])
     order = [ue for ue in np.argsort(utility) if not np.isnan(utility[ue])]
-    few = len(order) <= 20
+    rank, few = np.arange(len(order)), len(order) <= NAMED_BARS
     axes = new_axes("UE, from worst to best" if few else "UEs, ranked from worst to best", "Mean utility (per slot)")
-    rank = np.arange(len(order))
     if few:
-        axes.bar(rank, utility[order], 0.7, color=hue, label=legend_name(summary["grouping"]["learner"]))
+        axes.bar(rank, utility[order], 0.7, color=hue, label=name)
         axes.set_xticks(rank, [str(ue) for ue in order], fontsize=8)
     else:
-        axes.stairs(
-            utility[order],
-            np.arange(len(order) + 1) - 0.5,
-            color=hue,
-            label=legend_name(summary["grouping"]["learner"]),
-        )
+        axes.plot(rank, utility[order], color=hue, zorder=3, label=name)
     if not np.isnan(oracle).all():
-        axes.plot(rank, oracle[order], "o", color=INK, mfc="white", markersize=4 if few else 1.5, label="oracle")
+        axes.plot(rank, oracle[order], "o", color=INK, ms=4 if few else 2.5, mfc="white", mew=0.7, label="oracle")
     legend(axes)
     return Plot("ues", "Who gains and who loses", "A UE below its circle gets less than the oracle gives it.", axes)
 

@@ -24,26 +24,44 @@ MISHAPS = {"sat_out": "sat out", "late": "late", "away": "away", "uncontrolled_r
 
 
 def headlines(summary: Data) -> Iterator[Headline]:
-    if summary["offloading"]["delay_s"] is not None:
-        yield from _offloading(summary["offloading"])
-    if summary["federated"] and summary["federated"]["accuracy"] is not None:
-        yield from _federated(summary["federated"])
+    """Folders of format 1 have no notes, and do not count the rounds that were decided."""
+    offloading, federated = summary["offloading"], summary["federated"]
+    if offloading["delay_s"] is not None or offloading.get("delay_note"):
+        yield from _offloading(offloading)
+    if federated:
+        yield from _federated(federated)
+
+
+def _delays(delays_s: Data) -> str:
+    return ", ".join(f"{name} {number(each, ' s')}" for name, each in delays_s.items())
 
 
 def _offloading(offloading: Data) -> Iterator[Headline]:
-    words = f"a round with {offloading['policy']} ({offloading['objective']} over clients)"
-    yield Headline("Delay", words, number(offloading["delay_s"], " s"), DELAY)
+    policy, note = offloading["policy"], offloading.get("delay_note")
+    words = f"a round with {policy} ({offloading['objective']} over clients)"
+    if offloading["delay_s"] is None:
+        words = f"with {policy}"
+    yield Headline("Delay", f"{words}; {note}" if note else words, number(offloading["delay_s"], " s"), DELAY)
     if about := "; ".join(filter(None, [offloading["optimum_kind"], offloading.get("optimum_note")])):
         yield Headline("Optimum", f"({about})", number(offloading["optimum_s"], " s"), OPTIMUM)
-    if baselines := offloading["baselines_s"]:
-        yield Headline("Baselines", ", ".join(f"{name} {number(each, ' s')}" for name, each in baselines.items()))
+    if offloading["baselines_s"]:
+        yield Headline("Baselines", _delays(offloading["baselines_s"]))
+    if (decided := offloading.get("decided_rounds")) != (rounds := offloading.get("evaluation_rounds")):
+        yield Headline("Decided", f"{policy} decided {decided:,} of {rounds:,} evaluation rounds")
+    if offloading["away"] and offloading.get("present_delay_s") is not None:
+        present_s = {policy: offloading["present_delay_s"]} | offloading["present_baselines_s"]
+        yield Headline("If present", f"over the clients that took part: {_delays(present_s)}")
     if mishaps := [f"{offloading[key]} {words}" for key, words in MISHAPS.items() if offloading[key]]:
         yield Headline("Clients", ", ".join(mishaps))
 
 
 def _federated(federated: Data) -> Iterator[Headline]:
-    yield Headline("Accuracy", "on the test set", f"{federated['accuracy']:.1%}", ACCURACY)
-    times = {name: "never" if each is None else number(each, " s") for name, each in federated["time_to_90_s"].items()}
-    yield Headline("Time to 90%", ", ".join(f"{name} {time}" for name, time in times.items()))
+    if federated["accuracy"] is not None:
+        yield Headline("Accuracy", "on the test set", f"{federated['accuracy']:.1%}", ACCURACY)
+        times = federated["time_to_90_s"]
+        words = (f"{name} {'never' if each is None else number(each, ' s')}" for name, each in times.items())
+        yield Headline("Time to 90%", ", ".join(words))
+    elif note := federated.get("accuracy_note"):
+        yield Headline("Accuracy", f"({note})", "unknown", ACCURACY)
     if rejected := dict.fromkeys(f"client {each['client']} ({each['reason']})" for each in federated["rejected"]):
         yield Headline("Left out", ", ".join(rejected))
