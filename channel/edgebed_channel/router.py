@@ -154,9 +154,11 @@ class Router:
             message = name.join(pieces)
             if asleep:  # a batch that cannot be split acts for them too
                 message = self._without(message, message.sender, asleep)
-            message = self._keep(message.sorted_by(message.sender), self._bad_values, refused)
+            message = self._keep(message.sorted_by(message.sender), self._bad_amounts, refused)
             if name is not Logged and (check := self.permits[name].check):
                 message = self._keep(message, check, refused)
+            if message.to != "channel":
+                message = self._keep(message, self._bad_receivers, refused)
             accepted[name] = message
         return accepted
 
@@ -169,14 +171,15 @@ class Router:
                 return "malformed"
         return None
 
-    def _bad_values(self, message: Message) -> Mapping[str, Array]:
-        """An amount that is negative or not finite, or a receiver that is not in the sender's run."""
+    def _bad_amounts(self, message: Message) -> Mapping[str, Array]:
         amounts = [getattr(message, name) for name, column in message.columns.items() if column.amount]
         bad = [~((values >= 0) & (values < np.inf)) for values in amounts]
-        if message.to != "channel":
-            outside = (message.receiver < 0) | (message.receiver >= self._counts[message.to] * self._runs)
-            bad.append(outside | (message.receiver % self._runs != message.sender % self._runs))
         return {"malformed": reduce(np.logical_or, bad)} if bad else {}
+
+    def _bad_receivers(self, message: Message) -> Mapping[str, Array]:
+        """One that is not in the sender's run."""
+        index, run = np.divmod(message.receiver, self._runs)
+        return {"malformed": (index < 0) | (index >= self._counts[message.to]) | (run != message.sender % self._runs)}
 
     def _keep(self, message: Message, check: Callable[[Any], Mapping[str, Array]], refused: set[int]) -> Message:
         """The rows that pass a check. One that fails for several causes is counted under the first."""

@@ -39,6 +39,19 @@ class Members(NamedTuple):
     seeds: list[int]  # each entity's own, from which the run's seed cannot be worked back
 
 
+Entry = tuple[int, str, float]  # a row of a batch, a name and a value
+
+
+class Log(NamedTuple):
+    """Call it as `log(name=value, ...)` to send one entity's numbers to `metrics.parquet`."""
+
+    row: int
+    entries: list[Entry]
+
+    def __call__(self, /, **values: float) -> None:
+        self.entries.extend([(self.row, name, float(value)) for name, value in values.items()])
+
+
 class Role:
     """Acts for a batch of entities, of which none can affect another. It touches no socket, clock or file.
 
@@ -50,7 +63,7 @@ class Role:
     def __init__(self, settings: Any, members: Members) -> None:
         self.settings, self.members = settings, members
         self.entities = entities_of(members.indices, members.runs)
-        self._logged: list[tuple[int, str, float]] = []
+        self.logged: list[Entry] = []
         self._logged_names: set[tuple[int, str]] = set()
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
@@ -67,18 +80,16 @@ class Role:
         return role_name(self.members.kind, self.members.indices[row // self.members.runs])
 
     def log(self, row: int, /, **values: float) -> None:
-        """Send numbers to `metrics.parquet`, with the next outbox."""
-        for name, value in values.items():
-            self._logged.append((row, name, float(value)))
-            self._logged_names.add((row, name))
-        if len(self._logged_names) > MAX_LOGGED_NAMES * len(self.entities):
-            raise ValueError(f"a role may log at most {MAX_LOGGED_NAMES} different names")
+        Log(row, self.logged)(**values)
 
     def take_logged(self) -> Outbox:
-        if not self._logged:
+        if not self.logged:
             return []
-        rows, names, values = zip(*self._logged)
-        self._logged.clear()
+        rows, names, values = zip(*self.logged)
+        self.logged.clear()
+        self._logged_names.update(zip(rows, names))
+        if len(self._logged_names) > MAX_LOGGED_NAMES * len(self.entities):
+            raise ValueError(f"a role may log at most {MAX_LOGGED_NAMES} different names")
         entities = self.entities[list(rows)]
         return [Logged(entities, entities, objects(names), np.array(values))]
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from edgebed.jobs.base import Job, Setup
+from edgebed.jobs.base import Columns, Job, Setup
 from edgebed_channel.air import Air
 from edgebed_channel.faults import FaultState
+from edgebed_channel.neighbourhood import TRAFFIC, Neighbourhood
 from edgebed_channel.router import Permit
 from edgebed_channel.scans import Scans
 from edgebed_channel.steps import Pause, Play, Step
@@ -24,6 +25,9 @@ class SlottedJob(Job):
         self.runs, self.world = len(self.seeds), setup.radio.world
         self.entities = np.arange(self.scenario.network.ues * self.runs)
         self.air, self.scans = Air(setup.radio), Scans(setup.radio)
+        self.neighbourhood = Neighbourhood(self.scenario, self.seeds, self.world, self.router)
+        self.schemas["traffic"] = TRAFFIC
+        self._traffic: Columns = {}
         self._slot_s = self.scenario.grouping.slot_s if self.scenario.clock.mode == "real-time" else None
         self._slot_began = 0.0
         self._missed_scans: set[int] = set()  # UEs that have slept since their last scan
@@ -55,6 +59,7 @@ class SlottedJob(Job):
         if changed is not None or woken:
             news = self.ue_mask(sorted(woken)) | (False if changed is None else changed)
             self.router.post(Scan(self.entities, self.entities, *self.scans.current).where(news))
+        self.neighbourhood.begin_slot(slot, self.scans.current.node, faults)
         return faults
 
     def deadline(self, share_of_slot: float) -> float | None:
@@ -70,6 +75,12 @@ class SlottedJob(Job):
         mask = np.zeros(len(self.entities), bool)
         mask[entities_of(ues, self.runs)] = True
         return mask
+
+    def analyse(self, final: bool) -> None:
+        self._traffic = self.neighbourhood.take_traffic()
+
+    def tables(self) -> Mapping[str, Columns]:
+        return {"traffic": self._traffic} if self._traffic else {}
 
     def progress(self) -> tuple[str, int, int]:
         return "slots", self.slots, self.scenario.slots

@@ -3,28 +3,37 @@
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.messages import Arrival, Computed, Load, Report
 from edgebed_core.messages import Inbox, Outbox
+from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
-from edgebed_core.scenario.base import Section
 from edgebed_node.queues import Queues
-
-
-class NodeSettings(Section):
-    cycles_per_bit: float
-    slot_bits: float | None  # what it computes in a slot; None is elastic
-    max_slots: int  # of waiting work
+from edgebed_node.stream_policies import NodeSettings, make_policy
 
 
 class ElasticNode(Role):
-    """It computes whatever arrives within the slot (Li et al., section 3.3)."""
+    """It computes whatever it admits within the slot (Li et al., section 3.3)."""
 
     Settings = NodeSettings
 
+    def __init__(self, settings: NodeSettings, members: Members) -> None:
+        super().__init__(settings, members)
+        self._mailbox = Mailbox(self)
+        self.policy = make_policy(self, self._mailbox.neighbours)
+
     def step(self, now: int, inbox: Inbox) -> Outbox:
-        return [self.report(inbox[Arrival], inbox[Arrival].bits)] if Arrival in inbox else []
+        self.policy.receive(now, self._mailbox.open(inbox))
+        arrival = inbox.get(Arrival) or Arrival.empty()
+        outbox = self.compute(now, arrival, self.policy.admit(now, arrival))
+        return outbox + self._mailbox.seal(now, self.policy.send(now))
+
+    def compute(self, now: int, arrival: Arrival, wanted_bits: Array) -> Outbox:
+        return [self.report(arrival, wanted_bits)]
 
     def report(self, arrival: Arrival, computed_bits: Array) -> Report:
         cycles = computed_bits * self.settings.cycles_per_bit  # Eq. 5
         return Report(arrival.receiver, arrival.sender, arrival.for_slot, arrival.link, arrival.quality, cycles)
+
+    def close(self) -> None:
+        self.policy.close()
 
 
 class QueueingNode(ElasticNode):
@@ -32,18 +41,17 @@ class QueueingNode(ElasticNode):
 
     def __init__(self, settings: NodeSettings, members: Members) -> None:
         super().__init__(settings, members)
-        assert settings.slot_bits
         self._queues = Queues(len(self.entities), settings.slot_bits, settings.max_slots)
 
-    def step(self, now: int, inbox: Inbox) -> Outbox:
-        arrival = inbox.get(Arrival) or Arrival.empty()
-        received, dropped = self._queues.admit(arrival, self.rows(arrival))
-        work, spent_bits = self._queues.compute()
-        busy, done = spent_bits > 0, work.left_bits == 0
+    def compute(self, now: int, arrival: Arrival, wanted_bits: Array) -> Outbox:
+        queues, rows = self._queues, self.rows(arrival)
+        received, admitted = queues.totals(rows, arrival.bits), queues.admit(now, arrival, rows, wanted_bits)
+        spent_bits = self.policy.schedule(now, queues.waiting) if self.policy.schedules else queues.first_in_first_out()
+        held = queues.spend(spent_bits)
         cycles = spent_bits * self.settings.cycles_per_bit
-        computed = self._queues.totals(work.queue, spent_bits)
+        computed, dropped = queues.totals(held.queue, spent_bits), queues.totals(rows, arrival.bits - admitted)
         return [
-            self.report(work.arrival, work.admitted_bits).where(done),
-            Computed(work.arrival.receiver, work.arrival.sender, work.arrival.link, cycles).where(busy),
-            Load(self.entities, self.entities, received, computed, dropped, self._queues.backlog()),
+            self.report(held.arrival, held.admitted_bits).where(held.left_bits == 0),
+            Computed(held.arrival.receiver, held.arrival.sender, held.arrival.link, cycles).where(spent_bits > 0),
+            Load(self.entities, self.entities, received, computed, dropped, queues.backlog()),
         ]

@@ -5,19 +5,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgebed import Scenario
+from edgebed.jobs.grouping.parts import node_parts
 from edgebed_core.grouping.messages import Arrival
-from edgebed_core.roles import Members
-from edgebed_node.grouping import NodeSettings, QueueingNode
 from support import GROUPING, feedback_of
 
 
+@pytest.mark.parametrize("policy", ["fifo", "shared"])
 @given(st.lists(st.lists(st.floats(1, 400), max_size=3), min_size=1, max_size=20), st.integers(0, 4))
-def test_a_queue_follows_lindleys_recursion_and_reports_in_order(arrivals, max_slots):
-    settings = NodeSettings(cycles_per_bit=2, slot_bits=100, max_slots=max_slots)
-    node, backlog, reports = QueueingNode(settings, Members("node", [0], 1, [0])), 0, []
+def test_a_queue_follows_lindleys_recursion_and_reports_in_order(policy, arrivals, max_slots):
+    feedback = {"delay": "capacity", "capacity_hz": 400, "max_slots": max_slots}
+    (part,) = node_parts(Scenario(grouping={"cycles_per_bit": 2}, feedback=feedback, node={"policy": policy}))
+    node, backlog, reports = part.role(part.settings, part.members([0], [1])), 0, []
     for slot, bits in enumerate([*arrivals, *[[]] * 6]):
         zeros = np.zeros(len(bits), int)
-        arrival = Arrival(zeros, zeros, zeros + slot, np.arange(len(bits)), zeros + 1, np.array(bits), zeros + 1.0)
+        ones = np.ones(len(bits))
+        arrival = Arrival(zeros, zeros, zeros + slot, np.arange(len(bits)), zeros + 1, ones, np.array(bits), ones)
         report, computed, load = node.step(slot, {Arrival: arrival})
         held = min(backlog + sum(bits), 100 * (max_slots + 1))
         backlog = max(held - 100, 0)

@@ -8,6 +8,7 @@ from edgebed_core.arrays import Rows
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.messages import Feedback, Transmit
 from edgebed_core.messages import Inbox, Outbox, Scan
+from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
 from edgebed_ue.learners import make_learner
 from edgebed_ue.learners.base import Learner, Observation
@@ -20,6 +21,7 @@ class GroupingUe(Role):
         super().__init__(settings, members)
         self.ues = (self.entities // members.runs).tolist()
         self.learner = self.make_learner()
+        self._mailbox, self.logged = Mailbox(self, self.learner.neighbours), self.learner.logged
         self._since = np.zeros(self.learner.node.shape, np.int64)  # the slot from which a column has had its node
         self._last_scan = 0
 
@@ -27,12 +29,18 @@ class GroupingUe(Role):
         return make_learner(self.settings, self.members.seeds, self.ues)
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
+        if letters := self._mailbox.open(inbox):
+            self.learner.receive(letters)
         if Feedback in inbox:
             for rows, feedback in self._oldest_first(inbox[Feedback]):
                 self.learner.learn(self._observe(rows, feedback))
         if Scan in inbox:
             self._rescan(now, inbox[Scan])
-        return [Transmit(self.entities, self.entities, self.learner.act(now))]
+        transmit = Transmit(self.entities, self.entities, self.learner.act(now))
+        return [transmit, *self._mailbox.seal(now, self.learner.send(now))]
+
+    def close(self) -> None:
+        self.learner.close()
 
     def _rescan(self, now: int, scan: Scan) -> None:
         node, mean_gain, rows = self.learner.node.copy(), self.learner.mean_gain.copy(), self.rows(scan)

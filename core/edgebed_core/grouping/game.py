@@ -26,6 +26,7 @@ class Game(Grouping):
     noise_w: float
     link: LinkModel
     reuse: int | None
+    bytes_per_slot: float  # of notes, toward each neighbour
 
     @classmethod
     def of(cls, scenario: Scenario, ue: int = 0) -> "Game":
@@ -40,6 +41,7 @@ class Game(Grouping):
             "noise_w": channel.noise_w,
             "link": LinkModel.of(channel),
             "reuse": channel.reuse,
+            "bytes_per_slot": scenario.messages.bytes_per_slot,
         }
         return cls.model_construct(**(dict(grouping) | own))
 

@@ -20,6 +20,7 @@ class Arrival(Message):
     for_slot: Ints
     link: Ints
     level: Levels
+    level_w: Floats  # the power of one level of this UE
     bits: Floats
     quality: Floats  # the measured SINR for each watt
 

@@ -34,6 +34,7 @@ BUILT_IN_LEARNERS = {
     "strongest": BuiltIn("edgebed_ue.learners.baselines:Strongest"),
     "fictitious": BuiltIn("edgebed_ue.learners.fictitious:Fictitious"),
     "courteous": BuiltIn("edgebed_ue.learners.fictitious:Courteous"),
+    "fair": BuiltIn("edgebed_ue.learners.fair:Fair"),
     "q-learning": BuiltIn("edgebed.jobs.grouping.privileged:QLearning", Traits(lists_strategies=True, privileged=True)),
     "full-csi": BuiltIn(
         "edgebed.jobs.grouping.privileged:FullCsi", Traits(needs_common_beat=True, foresees_gains=True, privileged=True)

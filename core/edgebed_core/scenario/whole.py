@@ -17,6 +17,7 @@ from edgebed_core.scenario.base import (
     setting,
 )
 from edgebed_core.scenario.channel import Channel
+from edgebed_core.scenario.cooperation import Messages, Node
 from edgebed_core.scenario.feedback import Feedback
 from edgebed_core.scenario.grouping import Grouping
 from edgebed_core.scenario.keys import assign, explain, map_files
@@ -38,6 +39,8 @@ class Scenario(Section):
     channel: Channel = Field(default_factory=Channel)
     grouping: Grouping = Field(default_factory=Grouping)
     feedback: Feedback = Field(default_factory=Feedback)
+    node: Node = Field(default_factory=Node)
+    messages: Messages = Field(default_factory=Messages)
     offloading: Offloading = Field(default_factory=Offloading)
     federated: Federated = Field(default_factory=Federated)
     clock: Clock = Field(default_factory=Clock)

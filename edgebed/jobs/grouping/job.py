@@ -22,6 +22,7 @@ from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.grouping.messages import Arrival, Computed, Load, Report, Transmit
 from edgebed_core.roles import Part, entities_of, indices_of
 
+OVERTAKEN = 10  # times as long as first in, first out, for which feedback waits under another policy
 BLOCK_VALUES = 3_000_000  # of links times power levels; it bounds the memory of the analysis
 
 
@@ -34,6 +35,7 @@ class Links:
         real = np.flatnonzero(node >= 0)
         self.link = real[node.take(real).argsort(kind="stable")]
         self.ue, self.node = self.link // node.shape[1], node.take(self.link)
+        self.level_w = np.full(len(self.link), game.power_w[1])
 
 
 class GroupingJob(SlottedJob):
@@ -54,6 +56,9 @@ class GroupingJob(SlottedJob):
         self._links = Links(self.scans.current, game, self.world.run, self.runs)
         self._delay = FeedbackDelay(scenario, self.seeds)
         waiting_slots = scenario.feedback.max_slots + self.schedule.longest_delay + 2 if self._queued else 0
+        plain_nodes = scenario.node.policy == "fifo"
+        self._nodes_only_react = plain_nodes and not self._queued
+        waiting_slots *= 1 if plain_nodes else OVERTAKEN
         self._feedback = FeedbackQueue(1 + self._lateness + waiting_slots, self._silence.shape)
         self._nobody = self.ue_mask([])
         self._no_cycles = np.full(len(self.entities), 0.0 if self._queued else np.nan)
@@ -63,7 +68,7 @@ class GroupingJob(SlottedJob):
         self._snapshots = Snapshots(scenario, game)
         self._metrics = Metrics(setup.radio)
         self._analysed: tuple[Block, Array] | None = None
-        self.schemas = {"slots": tables.SLOTS}
+        self.schemas["slots"] = tables.SLOTS
         if scenario.record.links:
             self.schemas["links"] = tables.LINKS
         if self._queued:
@@ -87,7 +92,7 @@ class GroupingJob(SlottedJob):
             self._hand_to_nodes(sent_in, reception, faults)
 
         # Each node admits and computes work, and reports on what it has finished.
-        sent = yield from self.router.step("node", only_addressed=not self._queued, deadline=self.deadline(1.0))
+        sent = yield from self.router.step("node", only_addressed=self._nodes_only_react, deadline=self.deadline(1.0))
         if Report in sent.messages:
             self._feedback.take(sent.messages[Report])
         if silent := [*sent.unanswered, *sent.unreached]:
@@ -146,6 +151,7 @@ class GroupingJob(SlottedJob):
             for_slot=np.full(len(links.link), record.slot),
             link=links.link,
             level=record.level.take(links.link),
+            level_w=links.level_w,
             bits=reception.rate_bps.take(links.link) * self.game.transmit_s,
             quality=quality,
         ).where(heard)
@@ -182,6 +188,7 @@ class GroupingJob(SlottedJob):
     def analyse(self, final: bool) -> None:
         """Slots that the radio may yet report are left for later."""
         count = len(self.records) if final or self.slot == self.scenario.slots else len(self.records) - self._lateness
+        super().analyse(final)
         self._analysed = None
         if count > 0:
             block, self.records = Block(self.records[:count]), self.records[count:]
@@ -190,14 +197,16 @@ class GroupingJob(SlottedJob):
 
     def discard_records(self) -> None:
         """For a caller that wants no figures."""
+        self.neighbourhood.take_traffic()
         del self.records[: max(0, len(self.records) - self._lateness)]
 
     def tables(self) -> Mapping[str, Columns]:
+        made = dict(super().tables())
         if not self._analysed:
-            return {}
+            return made
         block, oracle_utility = self._analysed
         self._snapshots.add(block.records)
-        made = {"slots": tables.slots_table(block, self.game, oracle_utility)}
+        made["slots"] = tables.slots_table(block, self.game, oracle_utility)
         if "links" in self.schemas:
             made["links"] = tables.links_table(block, self.game)
         if "nodes" in self.schemas:
@@ -205,7 +214,8 @@ class GroupingJob(SlottedJob):
         return made
 
     def results(self) -> list[Result]:
-        return self._metrics.results()
+        results = enumerate(self._metrics.results())
+        return [Result(own | {"messages": self.neighbourhood.summary(run)}, curves) for run, (own, curves) in results]
 
     def overview(self) -> dict[str, Any]:
         return {"snapshots": self._snapshots.so_far()}

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from edgebed.jobs.grouping.checks import check_grouping
 from edgebed_core.grouping.game import Game
+from edgebed_core.link import LinkModel
 from edgebed_core.roles import Part
 from edgebed_core.scenario import Scenario
-from edgebed_node.grouping import ElasticNode, NodeSettings, QueueingNode
+from edgebed_node.grouping import ElasticNode, QueueingNode
+from edgebed_node.policies import policy_class
+from edgebed_node.stream_policies import NodeSettings
 from edgebed_ue.grouping import GroupingUe
 
 
@@ -34,13 +38,25 @@ def slot_bits(scenario: Scenario, node: int) -> float | None:
 
 
 def node_parts(scenario: Scenario) -> list[Part]:
+    grouping, feedback = scenario.grouping, scenario.feedback
     by_capacity = defaultdict(list)
     for node in range(scenario.network.nodes + 1):
-        by_capacity[slot_bits(scenario, node)].append(node)
-    role = QueueingNode if scenario.feedback.queued else ElasticNode
-    shared = {"cycles_per_bit": scenario.grouping.cycles_per_bit, "max_slots": scenario.feedback.max_slots}
-    return [Part("node", role, NodeSettings(slot_bits=bits, **shared), nodes) for bits, nodes in by_capacity.items()]
+        by_capacity[feedback.capacity_of(node) if feedback.queued else None].append(node)
+    settings = partial(
+        NodeSettings,
+        **dict(scenario.node),
+        slot_s=grouping.slot_s,
+        bytes_per_slot=scenario.messages.bytes_per_slot,
+        cycles_per_bit=grouping.cycles_per_bit,
+        max_slots=feedback.max_slots,
+        bands=scenario.channel.bands,
+        power_levels=grouping.power_levels,
+        link=LinkModel.of(scenario.channel),
+    )
+    role = QueueingNode if feedback.queued else ElasticNode
+    return [Part("node", role, settings(capacity_hz=hz), nodes) for hz, nodes in by_capacity.items()]
 
 
 def check(scenario: Scenario) -> None:
     check_grouping(scenario)
+    policy_class(scenario.node.policy)

@@ -1,12 +1,14 @@
 """What a learner is given and must return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from edgebed_core.arrays import Array, Rows
 from edgebed_core.grouping.game import Game, Rules
+from edgebed_core.notes import Letter
+from edgebed_core.roles import Entry
 from edgebed_core.streams import Draws, stream
 
 
@@ -24,7 +26,8 @@ class Learner:
     """Decides for a batch of entities, each a UE in a run, of which none may affect another.
 
     A subclass writes `choose`, and usually `learn`. In each slot, `learn` is called for any feedback,
-    then `rescan` in the first slot and if any candidates have changed, and then `act`.
+    then `rescan` in the first slot and if any candidates have changed, and then `act`. Letters come before all
+    that, and go after it.
     """
 
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
@@ -36,6 +39,8 @@ class Learner:
         self.usable = self.node >= 0
         self.level = np.zeros((*self.node.shape, game.bands), np.uint8)  # the latest action
         self.adrift = np.zeros(len(seeds), bool)  # a scan has just ruled out that action
+        self.neighbours: list[list[str]] = [[] for _ in seeds]  # by name; the UE keeps these lists up to date
+        self.logged: list[Entry] = []  # add (entity, name, value) for metrics.parquet
         self._wakings = Draws([stream(seed, "awake") for seed in seeds], ())
         self._put_aside: dict[tuple[int, int], list[Array]] = {}
 
@@ -45,6 +50,16 @@ class Learner:
     def choose(self, slot: int, awake: Array) -> Array:
         """A new array of the power level on each `[entity, candidate, band]`. Only the `awake` entities' count."""
         return self.level
+
+    def receive(self, letters: Iterable[Letter]) -> None:
+        """Take in what neighbours have sent, each as (entity, sender, bytes)."""
+
+    def send(self, slot: int) -> Iterable[Letter]:
+        """What to send to neighbours, each as (entity, receiver, bytes)."""
+        return ()
+
+    def close(self) -> None:
+        """Release whatever it holds."""
 
     def link_state(self) -> list[Array]:
         """Arrays `[entity, candidate, ...]` that are put aside when a node leaves, and restored on its return."""

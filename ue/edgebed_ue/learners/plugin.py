@@ -2,7 +2,7 @@
 
 import copy
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Any
@@ -13,7 +13,10 @@ from edgebed_core.arrays import Array
 from edgebed_core.errors import RunFailed, describe
 from edgebed_core.generators import OwnGenerators, callers_generators_kept
 from edgebed_core.grouping.game import Game
+from edgebed_core.hosting import own_settings
+from edgebed_core.notes import Letter, letters_of
 from edgebed_core.plugins import load_plugin
+from edgebed_core.roles import Log
 from edgebed_ue.learners.base import Learner, Observation
 
 Link = tuple[int, int]  # (node, band)
@@ -41,7 +44,7 @@ def illegal(ue: int, slot: int, action: Any, problem: str) -> RunFailed:
 
 
 class PluginLearner(Learner):
-    """One instance of the user's class for each entity. In each slot it has one turn, to learn and then act."""
+    """One instance of the user's class for each entity. In each slot it has one turn, to read, learn, act and write."""
 
     def __init__(self, kind: Any, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
@@ -50,8 +53,12 @@ class PluginLearner(Learner):
         self._unread: list[list[LinkFeedback]] = [[] for _ in seeds]
         self._links: list[list[Link]] = [[] for _ in seeds]  # of each [candidate, band], flattened
         self._candidates: list[dict[int, float]] = [{} for _ in seeds]
+        self._letters: list[list[tuple[str, bytes]]] = [[] for _ in seeds]
+        self._written: list[Letter] = []
+        games = [own_settings(game, f"ue-{ue}", self.neighbours[at], Log(at, self.logged)) for at, ue in enumerate(ues)]
         with callers_generators_kept():
-            self.plugins = [self.call(at, kind, copy.deepcopy(game), rng) for at, rng in enumerate(self.streams)]
+            self.plugins = [self.call(at, kind, games[at], rng) for at, rng in enumerate(self.streams)]
+        self._reads, self._writes = hasattr(self.plugins[0], "receive"), hasattr(self.plugins[0], "send")
 
     def call(self, entity: int, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run the user's code for one entity. Use within `callers_generators_kept`."""
@@ -101,10 +108,31 @@ class PluginLearner(Learner):
 
     def _turn(self, entity: int, acts: bool) -> Any:
         plugin, unread = self.plugins[entity], self._unread[entity]
+        for sender, data in self._letters[entity]:
+            plugin.receive(sender, data)
+        self._letters[entity].clear()
         for feedback in unread:
             plugin.learn(feedback)
         unread.clear()
-        return plugin.act(self._slot, self._candidates[entity].copy()) if acts else None
+        action = plugin.act(self._slot, self._candidates[entity].copy()) if acts else None
+        if self._writes and self._candidates[entity]:
+            self._written += letters_of(entity, plugin.send(self._slot))
+        return action
+
+    def receive(self, letters: Iterable[Letter]) -> None:
+        if self._reads:
+            for entity, sender, data in letters:
+                self._letters[entity].append((sender, data))
+
+    def send(self, slot: int) -> list[Letter]:
+        written, self._written = self._written, []
+        return written
+
+    def close(self) -> None:
+        with callers_generators_kept():
+            for entity, plugin in enumerate(self.plugins):
+                if hasattr(plugin, "close"):
+                    self.call(entity, plugin.close)
 
     def _fill(self, level: Array, nodes: list[int], action: Any) -> str | None:
         """Write the action into `level[candidate, band]`, or say why it cannot be written."""
@@ -134,6 +162,7 @@ class BatchedPlugin(Learner):
         self._slot = 0
         self._generators = OwnGenerators(seeds[0])
         self.plugin: Learner = self.call(kind, copy.deepcopy(game), seeds, ues)
+        self.neighbours, self.logged = self.plugin.neighbours, self.plugin.logged
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -148,6 +177,17 @@ class BatchedPlugin(Learner):
 
     def learn(self, seen: Observation) -> None:
         self.call(self.plugin.learn, copy.deepcopy(seen))
+
+    def receive(self, letters: Iterable[Letter]) -> None:
+        self.call(self.plugin.receive, letters)
+
+    def send(self, slot: int) -> list[Letter]:
+        if type(self.plugin).send is Learner.send:
+            return []
+        return self.call(lambda: [letters_of(row, {name: data})[0] for row, name, data in self.plugin.send(slot)])
+
+    def close(self) -> None:
+        self.call(self.plugin.close)
 
     def act(self, slot: int) -> Array:
         self._slot = slot
