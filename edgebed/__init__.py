@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from edgebed_channel.radios.base import Report as Report
     from edgebed_controller.agents import AgentPolicy as AgentPolicy
     from edgebed_controller.problem import Allocation as Allocation
+    from edgebed_core.ends.base import Link as Link
+    from edgebed_core.ends.base import NodeEnd as NodeEnd
+    from edgebed_core.ends.base import RadioEnds as RadioEnds
+    from edgebed_core.ends.base import UeEnd as UeEnd
+    from edgebed_core.ends.udp import Udp as Udp
     from edgebed_core.errors import BadInput as BadInput
     from edgebed_core.errors import RunFailed as RunFailed
     from edgebed_core.scenario import Scenario as Scenario
@@ -34,6 +39,8 @@ _HOMES = {
     "edgebed_channel.radios.base": ("Capabilities", "Radio", "Report"),
     "edgebed_controller.agents": ("AgentPolicy",),
     "edgebed_controller.problem": ("Allocation",),
+    "edgebed_core.ends.base": ("Link", "NodeEnd", "RadioEnds", "UeEnd"),
+    "edgebed_core.ends.udp": ("Udp",),
     "edgebed_core.errors": ("BadInput", "RunFailed"),
     "edgebed_core.scenario": ("Scenario",),
 }

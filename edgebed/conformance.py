@@ -10,9 +10,11 @@ import numpy as np
 
 from edgebed.api import run
 from edgebed.audit.verdicts import Audit
+from edgebed.conformance_ends import EndsCheck
 from edgebed.runs.prepare import prepare
 from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.emulator import link_quality, receivers, reported_bps
+from edgebed_core.ends import ends_of
 from edgebed_core.errors import RunFailed
 from edgebed_core.scenario import Scenario
 
@@ -66,7 +68,11 @@ def check_radio(backend: str, overrides: dict[str, Any] | None = None) -> dict[s
     settings = _SMALL | one_link | (overrides or {}) | {"channel.backend": backend}
     scenario = prepare(Scenario.load(None, settings), "inline")
     results: dict[str, str | None] = {}
-    results["its scans and reports are well formed"] = _outcome(partial(_probe, scenario, results))
+    if ends := ends_of(scenario.channel.backend):
+        results |= {name: _outcome(check) for name, check in EndsCheck(ends, scenario).checks().items()}
+        scenario = scenario.replace({"slots": 3})  # they take real time
+    else:
+        results["its scans and reports are well formed"] = _outcome(partial(_probe, scenario, results))
 
     def whole_run() -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -20,10 +21,16 @@ class Journal:
     def __init__(self, clock: str) -> None:
         self._clock = clock
         self._steps: list[tuple[Step, Sent]] = []
+        self._received: list[tuple[int, int, Message]] = []
         self._taken = 0
 
     def add(self, step: Step, sent: Sent) -> None:
         self._steps.append((step, sent))
+
+    def add_received(self, now: int, steps_ago: int, messages: Sequence[Message]) -> None:
+        """What a role says that it got over its own radio, in the last step or an earlier one."""
+        number = self._taken + len(self._steps) - 1 - steps_ago
+        self._received += [(now, number, message) for message in messages]
 
     def take(self) -> dict[str, pa.Table]:
         """What is new since the last call: `steps`, `received/KIND` and `sent/KIND`, which share the column `step`."""
@@ -37,7 +44,14 @@ class Journal:
                 entries["received", kind].append((step.now, number, message))
             for kind, message in sent.messages.items():
                 entries["sent", kind].append((step.now, number, message))
-        tables = {f"{way}/{kind.__name__}": self._table(kind, each) for (way, kind), each in entries.items()}
+        for entry in self._received:
+            entries["received", type(entry[2])].append(entry)
+        self._received = []
+        tables = {
+            f"{way}/{kind.__name__}": self._table(kind, each)
+            for (way, kind), each in entries.items()
+            if kind.journalled
+        }
         tables["steps"] = pa.table(
             {
                 self._clock: [step.now for step, _ in steps],

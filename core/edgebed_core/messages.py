@@ -59,6 +59,7 @@ class Message(_Table):
     to: ClassVar[RoleKind | Literal["channel"]]
     # False for what a role learns from its own instruments, or tells the record. No cut-off stops that.
     over_air: ClassVar[bool] = True
+    journalled: ClassVar[bool] = True  # False for what no role sees or says, and so no replay needs
 
     sender: Ints
     receiver: Ints

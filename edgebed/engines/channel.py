@@ -9,7 +9,7 @@ from edgebed.engines.remote_engine import RemoteEngine
 from edgebed.engines.roles import describe_role
 from edgebed.engines.session import Progress, Session
 from edgebed.jobs.base import Job, Result
-from edgebed.jobs.registry import job_parts
+from edgebed.jobs.registry import hosted_parts
 from edgebed_channel.faults import Health
 from edgebed_channel.hub import Hub
 from edgebed_channel.radios import open_radio
@@ -30,7 +30,7 @@ def run_channel(
         hub.gather(exited)
         return RemoteEngine(jobs, hub, health)
 
-    health, settings = Health(), partial(describe_role, job_parts(scenario, seeds), seeds)
+    health, settings = Health(), partial(describe_role, hosted_parts(scenario, seeds), seeds)
     with (
         closing(Hub(endpoint, keys, scenario.roles, scenario.clock, settings, health)) as hub,
         closing(open_radio(scenario, seeds)) as radio,

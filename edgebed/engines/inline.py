@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from time import monotonic, sleep
 
 import numpy as np
 
@@ -36,13 +37,15 @@ class InlineEngine:
                     self.hosts[job.name, part.kind].append(host)
 
     def play(self) -> Iterator[None]:
-        """Play the jobs, one after the other. It yields after each slot or round, and never waits."""
+        """Play the jobs, one after the other. It yields after each slot or round, and waits only for a real radio."""
         for job in self._jobs:
             play, replies = job.play(), None
             while request := resume(play, replies):
                 replies = None if isinstance(request, Pause) else self.carry_out(job, request)
-                if replies is None:
+                if isinstance(request, Pause):
                     yield
+                    if request.until:
+                        sleep(max(0, request.until - monotonic()))
             job.setup.running.discard(job.name)
 
     def carry_out(self, job: Job, step: Step) -> Replies:

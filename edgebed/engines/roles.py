@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from edgebed.jobs.registry import job_parts
+from edgebed.jobs.registry import hosted_parts
 from edgebed_core.roles import Part, indices_of
 from edgebed_core.scenario import Scenario
 from edgebed_core.wire import codec
@@ -31,7 +31,7 @@ def describe_role(parts: Mapping[str, Sequence[Part]], seeds: Sequence[int], nam
 def preload(scenario: Scenario) -> None:
     """Import and build what the roles share, in the process from which they fork."""
     import_module("numpy.random")
-    for parts in job_parts(scenario, [scenario.seed]).values():
+    for parts in hosted_parts(scenario, [scenario.seed]).values():
         for part in parts:
             part.role.Settings.model_rebuild()
             for module in part.imports:

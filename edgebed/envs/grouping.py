@@ -18,6 +18,7 @@ from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.base import Radio
 from edgebed_channel.steps import Replies, Step, resume
 from edgebed_core.arrays import Array
+from edgebed_core.ends import ends_of
 from edgebed_core.errors import BadInput
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
@@ -80,6 +81,8 @@ class GroupingEnv(ParallelEnv):
         # The agents choose from a list of strategies, so they get the limits of a learner that does.
         own = {"offloading.enabled": False, "federated.enabled": False, "grouping.learner": "no-regret"}
         self._scenario = scenario = settle(as_scenario(scenario, (overrides or {}) | own))
+        if ends_of(scenario.channel.backend):
+            raise BadInput("GroupingEnv needs a radio that lives in the channel; train there, and run on the real one")
         if any(fault.role.startswith("ue") for fault in scenario.faults):
             raise BadInput("GroupingEnv takes faults of nodes only; use network.visits for UEs that come and go")
         game = Game.of(scenario)

@@ -16,7 +16,7 @@ from edgebed_core.files import Manifest, NotOurs, files_under, replacing, write_
 from edgebed_core.scenario import Scenario
 
 # A user's file of one of these names is refused at the start, and not when the run comes to write it.
-_TABLES = ("slots", "links", "nodes", "rounds", "tasks", "traffic", "metrics", "positions", "federated")
+_TABLES = ("slots", "starts", "links", "nodes", "rounds", "tasks", "traffic", "metrics", "positions", "federated")
 _WANTED = (
     *("scenario.toml", "inputs.json", "summary.json", "overview.json", "processes.json", "audit.json", "report.html"),
     *("checkpoint.safetensors", "model.safetensors", "messages/**/*.parquet"),

@@ -75,7 +75,7 @@ def _closest_m(scenario: Scenario, world: World) -> Array:
 def check_range(scenario: Scenario) -> None:
     """Refuse files that leave every UE with the macro station alone. Other radios than these have their own range."""
     network = scenario.network
-    modelled = scenario.channel.backend in ("emulator", "gnuradio", "udp")
+    modelled = scenario.channel.backend in ("emulator", "gnuradio")
     if not (network.has_files and network.nodes and scenario.grouping.enabled and modelled):
         return
     found = survey(scenario, scenario.seed)

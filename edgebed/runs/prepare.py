@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edgebed.runs.settle import settle
+from edgebed.runs.settle import defaults_for_ends, settle
+from edgebed_core.ends import ends_of
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 
@@ -36,6 +37,8 @@ def check_parts(scenario: Scenario) -> None:
 
 def prepare(scenario: Scenario, engine: str) -> Scenario:
     scenario = settle(scenario)
+    if ends := ends_of(scenario.channel.backend):  # settling runs no plug-in, so it could not tell
+        scenario = scenario.replace(defaults_for_ends(scenario, ends.power_control))
     check_engine(scenario, engine)
     check_parts(scenario)
     return scenario

@@ -27,6 +27,8 @@ def settle(scenario: Scenario) -> Scenario:
         least = scenario.offloading.clients if scenario.offloading.enabled else 1
         ues, nodes = stream(scenario.seed, "counts").poisson([network.ues, network.nodes]).tolist()
         found = {"network.counts": "exact", "network.ues": max(least, ues), "network.nodes": nodes}
+    if scenario.channel.backend == "udp":
+        found |= defaults_for_ends(scenario, power_control=False)
     ues = found.get("network.ues", network.ues)
     if scenario.offloading.clients > ues and "clients" not in scenario.offloading.model_fields_set:
         found["offloading.clients"] = ues
@@ -37,6 +39,17 @@ def settle(scenario: Scenario) -> Scenario:
 
         check_range(scenario)
     return scenario
+
+
+def defaults_for_ends(scenario: Scenario, power_control: bool) -> dict[str, Any]:
+    """A radio in two ends has no pilots, and other defaults suit it."""
+    channel, grouping = scenario.channel, scenario.grouping
+    found: dict[str, Any] = {"feedback.pilots": False}
+    if "bandwidth_hz" not in channel.model_fields_set:
+        found["channel.bandwidth_hz"] = channel.max_bps / 10  # so max_bps stands for an SINR of 30 dB
+    if not (power_control or channel.power_hook or "power_levels" in grouping.model_fields_set):
+        found["grouping.power_levels"] = grouping.sizes[-1]
+    return found
 
 
 def _count(scenario: Scenario, key: str, available: int, path: str | None) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def test_notes_go_both_ways_and_data_is_counted(ends):
     start_s = time.time()
     ue.transmit(0, {0: Link(0.1)})
     assert 0 < node.measure(0, start_s)[0] <= SETTINGS.max_bps
-    assert node.measure(1, time.time()) == {}
+    assert node.measure(1, time.time() + 0.1) == {}
 
 
 def test_a_ue_stops_once_its_bits_have_arrived(ends):

@@ -57,7 +57,7 @@ class Sender:
         self.signer = Signer(settings.keys[ue], ue, FROM_UE)
         self.source: Any = None  # from its latest datagram, so that answers find their way back through NAT
         self.answered_s = 0.0
-        self.times_s: deque[float] = deque(maxlen=100 + int(2 * settings.max_bps * settings.slot_s / DATAGRAM_BITS))
+        self.times_s: deque[float] = deque(maxlen=100 + int(4 * settings.max_bps * settings.slot_s / DATAGRAM_BITS))
         # Its latest slot, the bits that it wants to deliver in it, and those that have come.
         self.slot, self.wanted_bits, self.bits = -1, float("inf"), 0
         self.finished_slot, self.finished_s = -1, 0.0
@@ -91,14 +91,16 @@ class UdpNode(NodeEnd):
             now_s = time.time()
             self._read()
             for ue, sender in self._senders.items():
+                while sender.times_s and sender.times_s[0] < start_s - CLOCK_ERROR_S:
+                    sender.times_s.popleft()
                 times_s = np.array(sender.times_s)
-                times_s = times_s[times_s >= start_s - CLOCK_ERROR_S]
-                sender.times_s.clear()
                 if sender.finished_slot == slot:
                     taken_s = min(sender.finished_s - start_s, transmit_s)
                     rates[ue] = sender.wanted_bits / max(taken_s, sender.wanted_bits / self.settings.max_bps)
                 elif sender.slot == slot and np.isfinite(sender.wanted_bits):
                     rates[ue] = sender.bits / transmit_s
+                elif len(times_s) == sender.times_s.maxlen:  # it is asked so late that it has forgotten the slot
+                    rates[ue] = np.nan
                 elif len(times_s):
                     rates[ue] = min(stream_bps(times_s, transmit_s, now_s), self.settings.max_bps)
         return rates

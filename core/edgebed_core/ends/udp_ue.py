@@ -20,6 +20,7 @@ from edgebed_core.ends.datagrams import (
     open_socket,
     split_address,
 )
+from edgebed_core.streams import derive
 
 PATIENCE_S = 1.5  # a node that leaves it unanswered for this long gets nothing but probes
 FIRST_ANSWER_S = 0.5  # the first scan waits this long, so that the first slot has candidates
@@ -82,10 +83,9 @@ class UdpUe(UeEnd):
         deadline = monotonic() + FIRST_ANSWER_S
         while first and monotonic() < deadline and not all(path.has_answered for path in self._paths.values()):
             self._listen(0.01)
-        # A probe cannot rank nodes. Each UE starts from another, so that too few candidates still reach them all.
-        reached = sorted(node for node, path in self._paths.items() if path.answers())
-        random.Random(self.settings.index).shuffle(reached)
-        return reached
+        # A probe cannot rank nodes. Each UE has its own fixed order, so that short lists still cover them all.
+        reached = [node for node, path in self._paths.items() if path.answers()]
+        return sorted(reached, key=lambda node: derive(self.settings.index, "order", node))
 
     def transmit(self, slot: int, links: dict[int, Link]) -> None:
         began = monotonic()

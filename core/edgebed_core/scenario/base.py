@@ -12,7 +12,7 @@ from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 
 LEARNERS = tuple(BUILT_IN_LEARNERS)
 POLICIES = tuple(registry.POLICIES)
-BACKENDS = ("emulator", "trace", "gnuradio", "remote")
+BACKENDS = ("emulator", "trace", "udp", "gnuradio", "remote")
 
 MAX_ENTITIES = 2000
 

@@ -50,6 +50,10 @@ class Channel(Section):
     trace_power_dbm: Decibels | None = setting(None, "trace: the power that was sent, if the file has received power")
     trace_fading: bool = setting(False, "trace: put the fading above on top of the measured gains")
     trace_max_gap_s: Positive | None = setting(None, "trace: how long a sample holds; 3 median intervals if unset")
+    max_bps: Real = setting(2e7, "udp: the most that a UE offers on a link", ge=1, le=1e10)
+    power_hook: Annotated[str, part_name((), "power_hooks")] | None = setting(
+        None, "udp: file.py:function, called in a UE to set its powers; without it there is no power control"
+    )
     endpoint: str | None = setting(None, "remote: the program's address; gnuradio: where your flowgraph takes samples")
     radio_keys: str | None = setting(None, "remote: the channel's folder from `edgebed keys`; needed beyond this host")
     return_endpoint: str | None = setting(None, "gnuradio: where your flowgraph returns samples")

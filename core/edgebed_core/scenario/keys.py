@@ -28,6 +28,7 @@ PLUGIN_KEYS = {  # with the group of each one's entry points
     "grouping.defector": "learners",
     "offloading.policy": "policies",
     "channel.backend": "radios",
+    "channel.power_hook": "power_hooks",
     "federated.model": "models",
     "federated.trainer": "trainers",
     "federated.aggregator": "aggregators",

@@ -1,0 +1,182 @@
+"""The channel's part when UEs and nodes hold their own radios: it keeps the clock and the record.
+
+    decide | start ....... on the air ....... | close: nodes measure, compute and report | decide
+
+It carries no data and no feedback.
+"""
+
+import json
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import numpy as np
+
+from edgebed_channel.faults import FaultState, Health
+from edgebed_channel.router import Permit, Router
+from edgebed_channel.steps import Pause, Sent, Step
+from edgebed_core.arrays import Array
+from edgebed_core.ends.clock import ClockOffset
+from edgebed_core.ends.messages import (
+    CloseSlot,
+    GoOnAir,
+    HandedOver,
+    IgnoredCount,
+    MeasuredRate,
+    NodeRollCall,
+    OpenSlot,
+    ReachedNodes,
+    StationStatus,
+    UeRollCall,
+    from_bytes,
+)
+from edgebed_core.errors import RunFailed
+from edgebed_core.messages import Message, RoleKind, objects
+from edgebed_core.roles import indices_of, role_name
+from edgebed_core.scenario import Scenario
+from edgebed_core.wire.codec import Malformed
+
+ROLL_CALLS = 5  # at least, to learn the clocks
+LEAD_S = 0.02  # for word of a start to reach the UEs, and for the last datagrams to reach the nodes
+CLOSE_AT, DECIDE_AT = 0.4, 0.7  # shares of the quiet time between two transmissions
+STEPS_A_SLOT = 3
+LONGEST_PAUSE_S = 0.5  # Ctrl-C is taken between pauses
+Steps = Generator[Step | Pause, Any, Any]
+log = logging.getLogger(__name__)
+
+
+class Stations:
+    """Entities are indices here, since a real run has one seed."""
+
+    def __init__(self, scenario: Scenario, router: Router, health: Health) -> None:
+        self._scenario, self._router, self._health = scenario, router, health
+        self._ues, self._nodes = np.arange(scenario.network.ues), np.arange(scenario.network.nodes + 1)
+        self._quiet_s = scenario.grouping.slot_s - scenario.grouping.transmit_s
+        self._clocks: dict[str, ClockOffset] = defaultdict(ClockOffset)
+        self._addresses: dict[int, str] = {}
+        self._recorded = {"ue": np.full(len(self._ues), -1), "node": np.full(len(self._nodes), -1)}
+        self.start_s = 0.0  # of the latest slot, on this host's time.time()
+        self.candidates = np.full((len(self._ues), scenario.grouping.candidates), -1)
+
+    def permits(self, kind: RoleKind) -> dict[type[Message], Permit]:
+        shared = {StationStatus: Permit(kind), IgnoredCount: Permit(kind), HandedOver: Permit(kind)}
+        reached = Permit("ue", {"node": self.candidates.shape[1:]}, self._no_such_node)
+        return shared | {ReachedNodes: reached, MeasuredRate: Permit("node", check=self._no_such_rate)}
+
+    def _no_such_node(self, reached: ReachedNodes) -> dict[str, Array]:
+        return {"malformed": ((reached.node < -1) | (reached.node >= len(self._nodes))).any(1)}
+
+    def _no_such_rate(self, measured: MeasuredRate) -> dict[str, Array]:
+        rate_bps = measured.rate_bps
+        return {"malformed": ~np.isin(measured.receiver, self._ues) | (rate_bps < 0) | np.isinf(rate_bps)}
+
+    def call_the_roll(self) -> Steps:
+        """Learn the nodes' addresses and every clock, and wait until the UEs have found their candidates."""
+        calls, deadline = 0, time.monotonic() + self._scenario.clock.radio_s
+        while calls < ROLL_CALLS or ((self.candidates < 0).all() and time.monotonic() < deadline):
+            yield from self._step("node", NodeRollCall(self._nodes, self._nodes), aside=True)
+            addresses = objects([json.dumps(self._addresses)] * len(self._ues))
+            yield from self._step("ue", UeRollCall(self._ues, self._ues, addresses), aside=True)
+            calls += 1
+            yield from self._pause(time.time() + LEAD_S)
+        hint = "on another host than the UEs, a node needs --address, and its firewall must let UDP in"
+        if (self.candidates < 0).all():
+            raise RunFailed(f"no node answered any UE's probe (node-0 is at {self._addresses.get(0)}); {hint}")
+        # With room for every node among the candidates, one that is nobody's is out of reach.
+        if self._scenario.network.nodes <= self.candidates.shape[1]:
+            for node in np.setdiff1d(self._nodes[:-1], self.candidates).tolist():
+                log.warning("no UE reaches node-%d at %s; %s", node, self._addresses.get(node), hint)
+
+    def decide(self, faults: FaultState, present: Array) -> Steps:
+        """Returns what the UEs sent. A node that is gone, or any node of a UE that is absent, is not offered."""
+        gone = indices_of(faults.gone, "node")
+        offered = json.dumps({node: address for node, address in self._addresses.items() if node not in gone})
+        addresses = objects([offered if here else "{}" for here in present])
+        cut = np.isin(self._ues, indices_of(faults.cut, "ue"))
+        return (
+            yield from self._step("ue", OpenSlot(self._ues, self._ues, addresses, self._recorded["ue"].copy(), cut))
+        )
+
+    def transmit(self, ues: Array, faults: FaultState) -> Steps:
+        """Put these UEs on the air. Returns `rate_bps[ue, node]`, NaN where unknown, and what the nodes sent."""
+        grouping = self._scenario.grouping
+        # A slot follows the last without drift, unless a role was slow or this host's clock was set.
+        due_s, now_s = self.start_s + grouping.slot_s, time.time()
+        self.start_s = due_s if now_s + LEAD_S < due_s < now_s + grouping.slot_s else now_s + LEAD_S
+        started = yield from self._step("ue", GoOnAir(ues, ues, self._start_on("ue", ues)), aside=True)
+        yield from self._pause(self.start_s + grouping.transmit_s + max(CLOSE_AT * self._quiet_s, LEAD_S))
+
+        nodes, cut = self._nodes, np.isin(self._nodes, indices_of(faults.cut, "node"))
+        close = CloseSlot(nodes, nodes, self._start_on("node", nodes), self._recorded["node"].copy(), cut)
+        sent = yield from self._step("node", close)
+        rate_bps = np.full((len(self._ues), len(nodes)), np.nan)
+        if measured := sent.messages.get(MeasuredRate):
+            rate_bps[measured.receiver, measured.sender] = measured.rate_bps
+        rate_bps[[*started.unanswered, *started.unreached]] = np.nan
+        return rate_bps, sent
+
+    def await_reports(self) -> Steps:
+        """Leave the nodes' reports time to reach the UEs."""
+        due_s = self.start_s + self._scenario.grouping.transmit_s + DECIDE_AT * self._quiet_s
+        yield from self._pause(max(due_s, time.time() + LEAD_S / 4))
+
+    def clocks(self) -> dict[str, dict[str, float | None]]:
+        """How far each role's clock is ahead of the channel's, and the most by which that can be wrong."""
+        return {name: {"offset_s": each.offset_s, "error_s": each.error_s} for name, each in self._clocks.items()}
+
+    def _start_on(self, kind: RoleKind, indices: Array) -> Array:
+        return np.array([self.start_s + self._clocks[role_name(kind, index)].offset_s for index in indices.tolist()])
+
+    def _pause(self, until_s: float) -> Steps:
+        until = time.monotonic() + min(until_s - time.time(), self._scenario.grouping.slot_s + 2 * LEAD_S)
+        while until - time.monotonic() > LONGEST_PAUSE_S:
+            yield Pause(time.monotonic() + LONGEST_PAUSE_S)
+        yield Pause(until)
+
+    def _step(self, kind: RoleKind, order: Message, aside: bool = False) -> Steps:
+        """A step `aside` is for the stations alone: their roles take no part in it."""
+        router, deadline = self._router, None
+        if self._scenario.clock.mode == "real-time":
+            deadline = time.monotonic() + self._scenario.grouping.slot_s / 2
+        router.permits |= self.permits(kind)
+        router.post(order)
+        asked_s = time.time()
+        sent: Sent = yield from router.step(kind, only_addressed=aside, deadline=deadline)
+        if status := sent.messages.get(StationStatus):
+            self._note_status(kind, status, asked_s, time.time())
+        if reached := sent.messages.get(ReachedNodes):
+            self.candidates = self.candidates.copy()
+            self.candidates[reached.sender] = reached.node
+        if ignored := sent.messages.get(IgnoredCount):
+            for cause, count in zip(ignored.cause, ignored.count):
+                self._health.dropped[cause[:100]] += int(count)
+        if not aside:
+            self._record(kind, sent.messages.get(HandedOver) or HandedOver.empty())
+        return sent
+
+    def _note_status(self, kind: RoleKind, status: StationStatus, asked_s: float, answered_s: float) -> None:
+        for index, clock_s, address in zip(status.sender.tolist(), status.clock_s.tolist(), status.address):
+            self._clocks[role_name(kind, index)].add(asked_s, clock_s, answered_s)
+            if kind == "node":
+                self._addresses[index] = address
+
+    def _record(self, kind: RoleKind, heard: HandedOver) -> None:
+        """Journal each inbox under the step in which its role got it, which is an earlier one if it comes late."""
+        journal, recorded, now = self._router.journal, self._recorded[kind], self._router.now
+        for index, slot, inbox in zip(heard.sender.tolist(), heard.for_slot.tolist(), heard.inbox):
+            if recorded[index] < slot <= now:
+                recorded[index] = slot
+                if journal:
+                    journal.add_received(slot, STEPS_A_SLOT * (now - slot), self._inbox(inbox, kind, index))
+
+    def _inbox(self, data: bytes, kind: RoleKind, index: int) -> Sequence[Message]:
+        try:
+            messages = from_bytes(data)
+            if any(each.to != kind or (each.receiver != index).any() for each in messages):
+                raise Malformed("malformed")
+        except Malformed:
+            self._health.dropped["malformed"] += 1
+            return []
+        return messages
