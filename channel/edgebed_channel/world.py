@@ -13,6 +13,19 @@ if TYPE_CHECKING:
     from edgebed_core.inputs.layout import Layout
 
 
+def _from_files(scenario: Scenario) -> "Layout | None":
+    if not scenario.network.has_files:
+        return None
+    from edgebed_core.inputs.layout import read_layout  # it brings pandas, which is slow to import
+
+    return read_layout(scenario)
+
+
+def ues_move(scenario: Scenario) -> bool:
+    given = _from_files(scenario)
+    return bool(scenario.network.speed_mps or (given and given.tracks))
+
+
 class World:
     """`ue_m[entity, xy]`, `node_m[run, node, xy]`, `present[entity]` and `speed_mps[entity]` in the current slot.
 
@@ -24,12 +37,7 @@ class World:
         self.seeds, self._slot_s = seeds, scenario.grouping.slot_s
         self._network = network = scenario.network
         runs, ues, nodes = len(seeds), network.ues, network.nodes
-        self.given: Layout | None = None
-        if network.has_files:
-            from edgebed_core.inputs.layout import read_layout  # it brings pandas, which is slow to import
-
-            self.given = read_layout(scenario)
-        given = self.given
+        self.given = given = _from_files(scenario)
         self.tracks = given.tracks if given else None
         self.low_m, self.high_m = _bounds(given.points_m if given else np.empty((0, 2)), network.area_m)
 

@@ -89,10 +89,12 @@ class Run:
 
         path = self.path / f"{name}.parquet"
         if not path.exists():
-            needs = 'feedback.delay = "capacity"' if name == "nodes" else "record.links = true"
+            conditions = {"nodes": 'feedback.delay = "capacity"', "positions": "UEs that move"}
+            needs = conditions.get(name, "record.links = true")
             raise BadInput(f"{self.path} has no {name} table; a run writes it with {needs}")
         try:
             of_rounds = name == "metrics" or name.startswith("messages/offloading/")
+            of_rounds |= name == "positions" and self.scenario.jobs == ["offloading"]
             by_slot = "slot" in pq.ParquetDataset(path).schema.names and not of_rounds
             return pd.read_parquet(path, filters=[("slot", "<", self.summary["slots"])] if by_slot else None)
         except (OSError, ValueError) as error:

@@ -7,6 +7,7 @@ from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import MAX_ENTITIES
 
+MAX_SLOTS = 100_000_000
 MAX_EMPTY_S = 3600  # between tracks, when they decide how long the run is
 
 
@@ -64,6 +65,14 @@ def _count(scenario: Scenario, key: str, available: int, path: str | None) -> di
     return {f"network.{key}": wanted}
 
 
+def _length(scenario: Scenario, slots: int, path: str | None) -> int:
+    """A logger whose clock is not yet set starts in 1970."""
+    if slots > MAX_SLOTS:
+        days = slots * scenario.grouping.slot_s / 86400
+        raise BadInput(f"{path} spans {days:,.1f} days, over {MAX_SLOTS:,} slots; check its first time, or set slots")
+    return slots
+
+
 def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
     from edgebed_core.inputs.layout import read_layout
 
@@ -80,7 +89,8 @@ def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
                     f"{scenario.network.ue_file} has {tracks.longest_empty_s() / 3600:,.1f} hours between its tracks; "
                     "set network.align_tracks = true to start them together, or set slots"
                 )
-            found["slots"] = int((tracks.end_s.max() + 1e-6) / scenario.grouping.slot_s) + 1
+            slots = int((tracks.end_s.max() + 1e-6) / scenario.grouping.slot_s) + 1
+            found["slots"] = _length(scenario, slots, scenario.network.ue_file)
     return found
 
 
@@ -99,7 +109,7 @@ def _counts_in_trace(scenario: Scenario) -> dict[str, Any]:
     if "bands" not in scenario.channel.model_fields_set:
         found["channel.bands"] = trace.bands
     if trace.slots and "slots" not in scenario.model_fields_set:
-        found["slots"] = trace.slots
+        found["slots"] = _length(scenario, trace.slots, path)
     elif trace.longest_run and scenario.slots > trace.longest_run and not absences:
         raise BadInput(
             f"slots is {scenario.slots}, and {path} covers only {trace.slots} of {scenario.grouping.slot_s:g} s"

@@ -14,6 +14,7 @@ from typing import Any
 from edgebed.jobs import logged
 from edgebed.jobs.base import Job, Result
 from edgebed.runs import alive
+from edgebed.runs import positions
 from edgebed_channel.journal import Journal
 from edgebed_channel.radios.base import Radio
 from edgebed_channel.recorder import Recorder, table_of
@@ -45,6 +46,9 @@ class Writer:
         self._writing: Future[None] | None = None
         self._saved: dict[str, bytes] = {}
         self._recorder.create("metrics", logged.SCHEMA)
+        self._positions = positions.Positions(radio.scenario) if radio.world.moves else None
+        if self._positions:
+            self._recorder.create("positions", positions.SCHEMA)
         for job in jobs:
             for name, schema in job.schemas.items():
                 self._recorder.create(name, schema)
@@ -56,6 +60,8 @@ class Writer:
     def commit(self, result: Result, entries: logged.Entries, running: bool) -> None:
         """Write what the jobs have analysed, then the overview and summary, from which the pages are drawn."""
         tables = {"metrics": table_of(logged.logged_table(entries), logged.SCHEMA)} if entries else {}
+        if self._positions:
+            tables["positions"] = self._positions.until(self._jobs[0].slots_reached)
         files = {}
         for job in self._jobs:
             tables |= {name: table_of(columns, job.schemas[name]) for name, columns in job.tables().items()}

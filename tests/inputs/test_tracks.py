@@ -159,6 +159,7 @@ def test_fading_follows_each_ues_own_speed():
         ("frame,id,x,y\n0,1,200,5\n1,1,210,5\n2,1,220,5\n", {}, "need a column named time"),
         ("time,lat,lon\n0,52.2,5.3\n1,43.5,9.1\n2,52.2,5.3\n", {}, r"line 3: the track jumps 1,0\d\d km in 1 s"),
         ("t,plate,x,y\n0,a,200,5\n0.5,b,400,5\n1,a,210,5\n1.5,b,410,5\n", {}, "line 3: one UE is in two places"),
+        ("time,x,y\n0,200,2\n1700000000,200,4\n", {}, "spans 19,675.9 days"),
         (CARS, {"speed_mps": 3}, "leave network.speed_mps at 0"),
         (CARS.partition("\n")[2], {}, "line 1 holds data.*network.ue_columns"),
         (SUMO_XML[:-20], {}, "as XML: .*line 7"),
@@ -177,3 +178,30 @@ def test_a_file_past_the_limit_is_refused_even_if_packed(name, monkeypatch):
     monkeypatch.setattr(formats, "MAX_STREAMED_BYTES", 1000)
     with pytest.raises(BadInput, match="over 1,000 bytes"):
         load(CARS + "\n" * 5000, name)
+
+
+def test_the_positions_table_has_the_ues_that_are_present(run):
+    expected = history(load(CARS)).drop(columns="speed").to_numpy()
+    for base, more in (
+        ("paper-grouping", {}),
+        ("paper-offloading", {"offloading.policy": "exact", "network.ues": 2, "offloading.clients": 2}),
+    ):
+        done = run({"network.ue_file": "tracks.csv", **more}, base)
+        assert done.table("positions").to_numpy() == pytest.approx(expected)
+    assert done.summary["layout"]["moving"]
+
+
+def test_gains_follow_the_tracks_and_an_absent_ue_has_no_links(run):
+    load(CARS)
+    done = run({"network.ue_file": "tracks.csv", "channel.fading": "none"}, "paper-grouping")
+    links = done.links.merge(done.table("positions"), how="outer")
+    distance_m = np.hypot(*(np.array(done.overview["node_m"])[links.node] - links[["x_m", "y_m"]].to_numpy()).T)
+    assert links.gain.to_numpy() == pytest.approx(1e-3 * distance_m**-3.5, rel=0.01)
+    assert done.slots.query("ue == 1 and oracle_utility != 0").slot.tolist() == [2, 3, 4, 5, 6]
+
+
+def test_a_radio_that_cannot_move_ues_refuses_tracks(run):
+    load(CARS)
+    Path("trace.csv").write_text("time,ue,node,gain_db\n0,0,0,-80\n0,1,0,-80\n")
+    with pytest.raises(BadInput, match="cannot move UEs"):
+        run({"network.ue_file": "tracks.csv", "channel": {"backend": "trace", "trace_file": "trace.csv"}})

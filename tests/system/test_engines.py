@@ -58,6 +58,13 @@ def test_in_any_situation(run, situation):
     assert_same_tables(*(run(BOTH | situation, engine=engine) for engine in ENGINES))
 
 
+def test_on_tracks_in_a_city(run, tmp_path):
+    rows = [f"{2 * ue + 9 * leg},{ue},{90 * ue + 40 * leg},{30 + 130 * leg}" for ue in range(4) for leg in range(3)]
+    (tmp_path / "cars.csv").write_text("\n".join(["time,id,x,y", *rows]))
+    city = {"network.ue_file": tmp_path / "cars.csv", "channel.path_loss": "umi", "channel.by_line_of_sight": True}
+    assert_same_tables(*(run(BOTH | city, engine=engine) for engine in ENGINES))
+
+
 def test_whatever_the_order_of_arrival(run):
     jittery = BOTH | {"grouping.learner": [plugin("Jittery"), "no-regret", plugin("Jittery")], "network.ues": 9}
     assert_same_tables(*(run(jittery, engine=engine) for engine in ENGINES))

@@ -25,3 +25,10 @@ def test_learners_are_compared_on_the_powder_walk():
     shares = pd.read_parquet("out/results.parquet").groupby("grouping.learner")["grouping.oracle_share"].mean()
     assert shares["fictitious"] > shares["random"]
     assert pd.read_csv("out/powder.csv").gain_db.between(-160, -40).all()
+
+
+def test_cars_drive_among_the_sites_of_melbourne():
+    example("melbourne.py", public_data("eua"), "out")
+    run = edgebed.load_run("out/run")
+    assert (run.summary["layout"]["sites"], run.table("positions").ue.nunique()) == (125, 24)
+    assert run.summary["grouping"]["oracle_share"] > 0.5

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from edgebed_channel.propagation import Propagation
 from edgebed_channel.uplink import Uplink
-from edgebed_channel.world import World
+from edgebed_channel.world import World, ues_move
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.scenario import Scenario
@@ -45,7 +45,7 @@ class Capabilities(Section):
                 return f"takes {key} up to {limit}, and the scenario needs {wanted}"
         for offered, needed, what in (
             (self.power_control, grouping.power_levels > grouping.sizes[0], "set powers (grouping.power_levels)"),
-            (self.mobility, network.speed_mps, "move UEs (network.speed_mps)"),
+            (self.mobility, ues_move(scenario), "move UEs (network.speed_mps, or tracks)"),
             (self.correlation, scenario.channel.correlation, "correlate its fading (channel.correlation)"),
             (self.reuse, scenario.channel.reuse, "share bands between nodes (channel.reuse)"),
         ):

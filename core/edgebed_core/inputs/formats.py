@@ -101,6 +101,8 @@ def readings(path: Path) -> list[Reading]:
     size = _unpacked_size(path)
     _check_size(path, size, MAX_STREAMED_BYTES)
     start = beginning(path)
+    if "\0" in start[:4]:
+        raise BadInput(f"{path} is not UTF-8 text; save it again in that encoding")
     if suffix in (".json", ".geojson") or re.match(r'\{\s*["}]|\[\s*[\[\]{"]', start):
         _check_size(path, size, MAX_LOADED_BYTES)
         return [Reading(_geojson(path), "feature")]

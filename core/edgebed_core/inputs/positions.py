@@ -37,6 +37,7 @@ _PLANE = {
 }
 _OTHERS = {
     "id": [*(mover + end for mover in _MOVERS for end in ("id", "", "name", "no")), "trackfid", "id", "name"],
+    "step": ["step", "frame", "frameid", "tick"],
     "minutes": _spellings(("latitude", "lat"), ("minutes",)),
 }
 # In a drive test a node is the serving one, and in a GPS log a track is a heading.
@@ -101,8 +102,8 @@ def read_points(file: File, kind: str, columns: tuple[str, ...], coordinates: st
         return points
     if timed:
         return _as_tracks(table, points, slot_s)
-    if table.names.get("id", "name") != "name" and _ids_move(table, xy):
-        raise BadInput(f"{file.path} has several positions for each id and no times; tracks need a column named time")
+    if "step" in table.names or (table.names.get("id", "name") != "name" and _ids_move(table, xy)):
+        raise BadInput(f"{file.path} looks like tracks, and has no times; tracks need a column named time, in seconds")
     return points
 
 
@@ -154,7 +155,7 @@ def _coordinates(table: Table, coordinates: str | None) -> tuple[Array, bool]:
         return xy, False
     extent = np.ptp(known, axis=0).max()
     # Under --fcd-output.geo, SUMO keeps its names and writes six decimals instead of two.
-    if table.names["x"] in ("vehiclex", "personx") and extent < 5 and _finer_than_mm(known):
+    if table.names["x"] in ("vehiclex", "personx") and extent < 5 and _finer_than_cm(known):
         return xy, True
     raise BadInput(
         f"{table.path}: x and y look like degrees, since as metres all lie within "
@@ -167,12 +168,12 @@ def _look_like_degrees(xy: Array, tracks: bool) -> bool:
     if not len(xy) or np.abs(xy).max() > 180 or np.abs(xy).max(0).min() > 90:
         return False
     extent = np.ptp(xy, axis=0).max()
-    crowded = not tracks and len(xy) > max(20, extent**2)
-    return bool(0 < extent < 1 or (_finer_than_mm(xy) and (crowded or np.abs(xy).max() > 2 * extent)))
+    crowded = not tracks and len(xy) > max(20, extent**2 / 4)
+    return bool(0 < extent < 1 or (_finer_than_cm(xy) and (crowded or np.abs(xy).max() > 2 * extent)))
 
 
-def _finer_than_mm(xy: Array) -> bool:
-    return bool((np.abs(xy - xy.round(3)) > 2e-5).any())  # beyond the rounding of 32-bit floats
+def _finer_than_cm(xy: Array) -> bool:
+    return bool((np.abs(xy - xy.round(2)) > 2e-5).any())  # beyond the rounding of 32-bit floats
 
 
 def _degrees(table: Table, east: str, north: str) -> Array:

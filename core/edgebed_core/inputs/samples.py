@@ -66,7 +66,7 @@ def read_samples(file: File, columns: tuple[str, ...], power_dbm: float | None, 
         node.names
     ):
         band = Labels(["0"], np.zeros_like(band.place))  # a logger's band only says which one the cell is on
-    if "ue" not in table.names:
+    if "ue" not in table.names and table.width > len(table.names):
         _require_one_ue(table, time_s, node, band)
     return Samples(time_s, ue, node, band, gain, mean_gain, replay, int(no_node.sum()))
 
@@ -75,7 +75,10 @@ def _require_one_ue(table: Table, time_s: Array, node: Labels, band: Labels) -> 
     """A drive test has no column for its one UE. If most times repeat, the column has a name that we do not know."""
     _, repeats = np.unique(np.stack([time_s, node.place, band.place], 1), axis=0, return_counts=True)
     if (repeats > 1).mean() > 0.9:
-        raise BadInput(f"{table.path} has several rows for each time and node; name the column that tells UEs apart ue")
+        raise BadInput(
+            f"{table.path} has several rows for each time and node; "
+            "name the column that tells UEs apart ue, or add one if there is a single UE"
+        )
 
 
 def _gains_db(table: Table, power_dbm: float | None) -> Array:

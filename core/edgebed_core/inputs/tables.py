@@ -63,6 +63,7 @@ class Table:
     def __init__(self, path: Path, pick: Picker, needs: str, columns: Sequence[str] = (), columns_key: str = ""):
         self.path, self._pick = path, pick
         self.names: Mapping[str, str] = {}
+        self.width = 0  # of the whole header
         self._cells = pd.DataFrame()
         self._unit, self._separator = "row", ""
         if columns and not self._find(list(columns)):
@@ -101,7 +102,7 @@ class Table:
         header = dataset.schema.names
         if not (found := self._find(header)):
             raise BadInput(f"{self.path} has no header with {needs}; its columns are {', '.join(header[:20])}")
-        self.names = {ours: plain(header[at]) for ours, at in found.items()}
+        self.names, self.width = {ours: plain(header[at]) for ours, at in found.items()}, len(header)
         self._cells = pd.DataFrame({ours: dataset.to_table([header[at]])[0].to_pandas() for ours, at in found.items()})
         self._cells.index += 1
 
@@ -115,7 +116,7 @@ class Table:
         reading, header, below = tables[0]
         self._unit, self._separator = reading.unit, reading.separator
         found = self._find(header)
-        self.names = {ours: plain(header[at]) for ours, at in found.items()}
+        self.names, self.width = {ours: plain(header[at]) for ours, at in found.items()}, len(header)
         rows, batches = self._data(chain(below, reading.rows), header), []
         while len(batch := _pack(islice(rows, _BATCH), found)):
             batches.append(batch)

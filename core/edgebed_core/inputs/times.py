@@ -22,8 +22,8 @@ _UNITS = {
 }
 _WORDS = ("time", "t", "timestamp", "ts", "datetime", "epoch", "unixtime", "utc", "elapsed", "elapsedtime")
 _SECONDS = {word + unit: seconds for word in _WORDS for seconds, units in _UNITS.items() for unit in units}
-_SECONDS |= {"seconds": 1.0, "secondselapsed": 1.0, "timesteptime": 1.0}
-_NAMES = [*_WORDS[:3], *_SECONDS, *_WORDS[3:], "slot"]
+_SECONDS |= dict.fromkeys(("seconds", "second", "secs", "sec", "secondselapsed", "timesteptime"), 1.0)
+_NAMES = [*_WORDS[:3], *_SECONDS, *_WORDS[3:], "recordedat", "measuredat", "slot"]
 
 
 def time_columns(names: list[str]) -> dict[str, str]:
