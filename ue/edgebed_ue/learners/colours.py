@@ -20,20 +20,17 @@ def without_own_interference(game: Game, node: Array, level: Array, quality: Arr
     return quality / np.where(rest > 0, rest, np.nan)
 
 
-def one_link_for_each_colour(game: Game, node: Array, values: Array) -> Array:
-    """Link values `[row, candidate, band, level]` in which only the best links that do not disturb each other earn.
-
-    The others cost their energy, so they are used only to fill the group, and at the lowest power.
-    """
+def undisturbed_links(game: Game, node: Array, values: Array) -> Array:
+    """A full group's worth of `[row, candidate, band]` that do not disturb each other, taken greedily by value."""
     assert game.reuse
     rows, colour = np.arange(len(node)), node % game.reuse
     even_share = game.power_levels // game.sizes[-1]
     open_links = np.where(node[:, :, None] >= 0, values[..., even_share], -np.inf)
-    earns = np.zeros(open_links.shape, bool)
+    taken = np.zeros(open_links.shape, bool)
     for _ in range(game.sizes[-1]):
         candidate, band = np.divmod(open_links.reshape(len(rows), -1).argmax(axis=1), game.bands)
-        earns[rows, candidate, band] |= open_links[rows, candidate, band] > -np.inf
+        taken[rows, candidate, band] |= open_links[rows, candidate, band] > -np.inf
         row, sibling = np.nonzero(colour == colour[rows, candidate, None])
         open_links[row, sibling, band[row]] = -np.inf
         open_links[rows, candidate] = -np.inf
-    return np.where(earns[..., None], values, np.minimum(values, -game.watt_cost * game.power_w))
+    return taken

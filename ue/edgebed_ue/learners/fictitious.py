@@ -1,6 +1,7 @@
 """Two learners that keep a value for each link and power level, and never list strategies."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,102 +10,102 @@ from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.planner import Planner
 from edgebed_core.streams import Draws
 from edgebed_ue.learners.base import Learner, Observation
+from edgebed_ue.learners.colours import undisturbed_links, without_own_interference
+from edgebed_ue.learners.forecast import LARGEST_MOVING_STEP, Forecast, Motion
 
-FORGETTING = 0.7  # the step after n feedbacks is n to the minus this
-SMALLEST_STEP = 0.01
-COOLING = 800  # feedbacks over which the large early step falls away
-PERSISTENCE_STEP = 0.02
-CHARGE = 0.5  # the share of the harm done to others that is counted
-TRUST = 0.7  # of a persistent deviation, the share that is forecast; others react to it too
+
+class Temper(NamedTuple):
+    responding: float  # the chance of reconsidering in a slot; UEs that all move at once chase each other
+    early_step: float  # of the running means
+    charge: float  # the share of the harm done to others that is counted
+
+
+SELFISH = Temper(responding=0.3, early_step=0.2, charge=0.0)
+COURTEOUS = Temper(responding=0.6, early_step=0.6, charge=0.5)
+# Under frequency reuse, UEs that count no harm all send at full power and drown each other. But much of
+# what a UE hears there is not from those that it would harm, so the courteous charge is too much.
+ON_SHARED_SPECTRUM = Temper(responding=0.3, early_step=0.05, charge=0.3)
+
+
+def charged(values: Array, alone: Array, charge: float) -> Array:
+    """Link values less a share of the harm to others.
+
+    With signals a and b over a noise of 1, a takes log(1 + b) - log(1 + b / (1 + a)) from b.
+    That is the same as b takes from a, which a UE knows: its utility alone, less what it gets.
+    """
+    return values - charge * np.maximum(alone - values, 0)
 
 
 class Fictitious(Learner):
-    """Best response to a forecast of each link's utility.
+    """Best response to a forecast of each link's utility."""
 
-    The forecast is the link's running mean, drawn toward its latest value as far as deviations
-    from the mean have lately persisted.
-    """
-
-    RESPONDING = 0.3  # chance of reconsidering in a slot; UEs that all move at once chase each other
-    # A large step lets the fading shake UEs out of poor equilibria, as heat does in annealing.
-    EARLY_STEP = 0.2
+    TEMPER = SELFISH
 
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
+        self.temper = ON_SHARED_SPECTRUM if game.reuse else self.TEMPER
+        self.forecast = Forecast(game, len(seeds), self.temper.early_step)
+        self._motion, self._moving_step = Motion(len(seeds)), np.zeros(len(seeds))
         self._planner = Planner(game)
         self._draws = Draws(self.streams, ())
-        links = self.level.shape
-        self._mean = np.zeros((*links, game.power_levels + 1))
-        self._alone = np.zeros_like(self._mean)  # the utility without interference or fading
-        self._deviation = np.zeros_like(self._mean)  # of the latest feedback from the mean
-        self._heard = np.zeros(links)
-        self._silent = np.zeros(links, bool)
-        self._latest = np.full(len(seeds), -2)
-        # Running means over consecutive deviations, whose ratio is their correlation.
-        self._product, self._squares = np.zeros((2, len(seeds)))
-        self._due = np.ones(len(seeds), bool)
+        self._has_news = np.ones(len(seeds), bool)  # its candidates have changed since it last responded
+        self._next_slot = 0
+        # Far below any utility, and lower for more power: such a link only fills a group, at the lowest level.
+        self._last_resort = (
+            -1e6 * (game.rate_worth + game.watt_cost * game.max_power_w) * game.power_w / game.power_w[1]
+        )
 
     def link_state(self) -> list[Array]:
-        return [self._mean, self._heard]
+        return [self.forecast.mean, self.forecast.measurements]
 
     def rescan(self, node: Array, mean_gain: Array) -> Array:
+        self._motion.rescan(self._next_slot, self.mean_gain, mean_gain, stayed=(node == self.node) & self.usable)
         changed = super().rescan(node, mean_gain)
-        self._alone[:] = self.game.link_values(mean_gain[:, :, None] / self.game.noise_w)
-        unheard = self._heard == 0
-        self._mean[unheard] = self._alone[unheard]
-        self._deviation[changed] = 0
-        self._silent[changed] = False
-        self._due |= changed.any(axis=1)
+        self.forecast.rescan(mean_gain, changed)
+        self._has_news |= changed.any(axis=1)
         return changed
 
     def learn(self, seen: Observation) -> None:
-        rows = seen.rows
-        # A silent node is avoided at once, and keeps its mean for a return.
-        heard, silent = seen.quality > 0, seen.quality == 0
-        deviation = np.where(heard[..., None], self.game.link_values(seen.quality) - self._mean[rows], 0.0)
-        self._heard[rows] = count = self._heard[rows] + heard
-        least = np.maximum(self.EARLY_STEP - self.EARLY_STEP / COOLING * count, SMALLEST_STEP)
-        self._mean[rows] += deviation * np.maximum(np.maximum(count, 1) ** -FORGETTING, least)[..., None]
+        has_pilots = self._has_pilots(seen)
+        if self.game.reuse:
+            quality = without_own_interference(self.game, self.node[seen.rows], seen.level, seen.quality)
+            seen = seen._replace(quality=quality)
+        self.forecast.learn(seen, has_pilots, self._moving_step[seen.rows])
 
-        gap = seen.slot - self._latest[rows]
-        newest = (gap > 0)[:, None, None]
-        deviation[count <= 1] = 0
-        now, before = deviation[..., 1], self._deviation[rows][..., 1]
-        step = np.where(gap == 1, PERSISTENCE_STEP, 0.0)
-        self._product[rows] += step * ((now * before).sum(axis=(1, 2)) - self._product[rows])
-        self._squares[rows] += step * ((now * now + before * before).sum(axis=(1, 2)) - self._squares[rows])
-        self._deviation[rows] = np.where(newest[..., None], deviation, self._deviation[rows])
-        self._silent[rows] = np.where(newest & (heard | silent), silent, self._silent[rows])
-        self._latest[rows] = np.maximum(seen.slot, self._latest[rows])
+    def _has_pilots(self, seen: Observation) -> Array:
+        """False for a feedback that measures the links in use and misses others. The radio decides, not a setting."""
+        missed = np.isnan(seen.quality) & self.usable[seen.rows][:, :, None]
+        unused = (seen.level == 0) & self.usable[seen.rows][:, :, None]
+        return (missed != unused).any(axis=(1, 2)) | ~unused.any(axis=(1, 2))
 
     def choose(self, slot: int, awake: Array) -> Array:
-        persistence = np.maximum(2 * self._product / (self._squares + 1e-300), 0)
-        responds = self._draws.next() < self.RESPONDING + (1 - self.RESPONDING) * persistence**2
-        rows = np.flatnonzero(awake & (self._due | responds))
+        self._next_slot, self._moving_step = slot + 1, self._motion.step(slot)
+        # The faster the links really change, the more it pays to respond at once.
+        persistence, responding = self.forecast.persistence(), self.temper.responding
+        urgency = np.maximum(persistence**2, self._moving_step / LARGEST_MOVING_STEP)
+        responds = self._draws.next() < (responding + (1 - responding) * urgency) / self.game.awake
+        rows = np.flatnonzero(awake & (self._has_news | responds))
         level = self.level.copy()
         if len(rows):
-            trust = TRUST * persistence[rows] ** (slot - self._latest[rows])
-            forecast = self._mean[rows] + trust[:, None, None, None] * self._deviation[rows]
-            forecast[self._silent[rows]] = -1e30 * self.game.power_w
-            level[rows] = self.respond(forecast, rows)
-            self._due[rows] = False
+            level[rows] = self._best_response(rows, self.forecast.values(slot, rows, persistence[rows]))
+            self._has_news[rows] = False
         return level
 
-    def respond(self, forecast: Array, rows: Array) -> Array:
-        """The strategies of `rows`, given the forecast utility of each `[row, candidate, band, level]`."""
-        size = None
-        if self.game.group_size == "auto":
+    def _best_response(self, rows: Array, values: Array) -> Array:
+        usable, size = self.usable[rows], None
+        if self.game.group_size == "auto" and not self.temper.charge:
             # UEs that each add every link that pays crowd the nodes, and all lose. So the size is chosen courteously.
-            size = np.count_nonzero(self._planner.best(self.charged(forecast, rows), self.usable[rows]), axis=(1, 2))
-        return self._planner.best(forecast, self.usable[rows], size)
+            courteous = self._planner.best(self._counted(rows, values, COURTEOUS.charge), usable)
+            size = np.count_nonzero(courteous, axis=(1, 2))
+        return self._planner.best(self._counted(rows, values, self.temper.charge), usable, size)
 
-    def charged(self, forecast: Array, rows: Array) -> Array:
-        """The forecast less a share of the harm to others.
-
-        With signals a and b over a noise of 1, a takes log(1 + b) - log(1 + b / (1 + a)) from b.
-        That is the same as b takes from a, which a UE knows: its utility alone, less what it gets.
-        """
-        return forecast - CHARGE * np.maximum(self._alone[rows] - forecast, 0)
+    def _counted(self, rows: Array, values: Array, charge: float) -> Array:
+        """The values as the planner should count them."""
+        values = charged(values, self.forecast.alone[rows], charge)
+        values[self.forecast.shunned_for[rows] > 0] = 2 * self._last_resort
+        if self.game.reuse:
+            values[~undisturbed_links(self.game, self.node[rows], values)] += self._last_resort
+        return values
 
 
 class Courteous(Fictitious):
@@ -113,8 +114,4 @@ class Courteous(Fictitious):
     It is cooperative: a UE could gain by not paying the charge.
     """
 
-    RESPONDING = 0.6
-    EARLY_STEP = 0.6
-
-    def respond(self, forecast: Array, rows: Array) -> Array:
-        return self._planner.best(self.charged(forecast, rows), self.usable[rows])
+    TEMPER = COURTEOUS
