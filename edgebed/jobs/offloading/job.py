@@ -14,9 +14,9 @@ from edgebed.jobs.offloading.rounds import CONTROLLER, Rounds
 from edgebed_controller.checkpoint import read_checkpoint
 from edgebed_core.roles import Part
 
-_TYPES = {str: pa.string(), int: pa.int32(), bool: pa.bool_(), float: pa.float64()}
+_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
 ROUNDS = pa.schema({name: _TYPES[kind] for name, kind in ClientRow.__annotations__.items()})
-FEDERATED = pa.schema({"round": pa.int32(), "time_s": pa.float64(), "accuracy": pa.float64()})
+FEDERATED = pa.schema({"round": pa.int64(), "time_s": pa.float64(), "accuracy": pa.float64()})
 CURVE_POINTS = 500
 
 
