@@ -13,7 +13,7 @@ from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.prices import NUMBERS, to_bytes
 from edgebed_core.notes import Letter, period
 from edgebed_ue.learners.base import Observation
-from edgebed_ue.learners.fictitious import Fictitious
+from edgebed_ue.learners.fictitious import COURTEOUS, Fictitious, charged
 
 UTILITY_STEP = 0.01  # of the running mean from which the weight comes
 POOREST = 0.02  # in bit/s/Hz: a UE that earns less, or loses, is weighed as if it earned this
@@ -54,13 +54,13 @@ class Fair(Fictitious):
         self._price[entity, column, :, 1:] = self.game.rate_worth * efficiency[letter]
         self._priced[entity, column] = True
 
-    def respond(self, forecast: Array, rows: Array) -> Array:
+    def respond(self, rows: Array, values: Array) -> Array:
         """With no price at all it is `fictitious`. A link that lacks one is charged as `courteous` would."""
-        priced = self._priced[rows]
-        net = np.where(priced[:, :, None, None], forecast - self._price[rows], self.charged(forecast, rows))
-        level, selfish = self._planner.best(net, self.usable[rows]), ~priced.any(axis=1)
+        priced, guess = self._priced[rows], charged(values, self.forecast.alone[rows], COURTEOUS.charge)
+        level = self.plan(rows, np.where(priced[:, :, None, None], values - self._price[rows], guess))
+        selfish = ~priced.any(axis=1)
         if selfish.any():
-            level[selfish] = super().respond(forecast[selfish], rows[selfish])
+            level[selfish] = super().respond(rows[selfish], values[selfish])
         return level
 
     def send(self, slot: int) -> Iterator[Letter]:

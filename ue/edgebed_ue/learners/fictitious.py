@@ -51,9 +51,8 @@ class Fictitious(Learner):
         self._has_news = np.ones(len(seeds), bool)  # its candidates have changed since it last responded
         self._next_slot = 0
         # Far below any utility, and lower for more power: such a link only fills a group, at the lowest level.
-        self._last_resort = (
-            -1e6 * (game.rate_worth + game.watt_cost * game.max_power_w) * game.power_w / game.power_w[1]
-        )
+        typical_utility = game.rate_worth + game.watt_cost * game.max_power_w
+        self._last_resort = -1e6 * typical_utility * np.arange(game.power_levels + 1)
 
     def link_state(self) -> list[Array]:
         return [self.forecast.mean, self.forecast.measurements]
@@ -87,25 +86,26 @@ class Fictitious(Learner):
         rows = np.flatnonzero(awake & (self._has_news | responds))
         level = self.level.copy()
         if len(rows):
-            level[rows] = self._best_response(rows, self.forecast.values(slot, rows, persistence[rows]))
+            level[rows] = self.respond(rows, self.forecast.values(slot, rows, persistence[rows]))
             self._has_news[rows] = False
         return level
 
-    def _best_response(self, rows: Array, values: Array) -> Array:
-        usable, size = self.usable[rows], None
-        if self.game.group_size == "auto" and not self.temper.charge:
+    def respond(self, rows: Array, values: Array) -> Array:
+        """The strategies of `rows`, given the forecast `values[row, candidate, band, level]`."""
+        alone, size = self.forecast.alone[rows], None
+        if self.temper.charge:
+            values = charged(values, alone, self.temper.charge)
+        elif self.game.group_size == "auto":
             # UEs that each add every link that pays crowd the nodes, and all lose. So the size is chosen courteously.
-            courteous = self._planner.best(self._counted(rows, values, COURTEOUS.charge), usable)
-            size = np.count_nonzero(courteous, axis=(1, 2))
-        return self._planner.best(self._counted(rows, values, self.temper.charge), usable, size)
+            size = np.count_nonzero(self.plan(rows, charged(values, alone, COURTEOUS.charge)), axis=(1, 2))
+        return self.plan(rows, values, size)
 
-    def _counted(self, rows: Array, values: Array, charge: float) -> Array:
-        """The values as the planner should count them."""
-        values = charged(values, self.forecast.alone[rows], charge)
-        values[self.forecast.shunned_for[rows] > 0] = 2 * self._last_resort
+    def plan(self, rows: Array, values: Array, size: Array | None = None) -> Array:
+        """The best strategies, avoiding silent nodes and links that would disturb each other."""
+        values = np.where(self.forecast.shunned_for[rows][..., None] > 0, 2 * self._last_resort, values)
         if self.game.reuse:
             values[~undisturbed_links(self.game, self.node[rows], values)] += self._last_resort
-        return values
+        return self._planner.best(values, self.usable[rows], size)
 
 
 class Courteous(Fictitious):

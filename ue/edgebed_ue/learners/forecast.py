@@ -12,6 +12,7 @@ from edgebed_ue.learners.base import Observation
 FORGETTING = 0.7  # the step after n measurements is n to the minus this
 SMALLEST_STEP = 0.01
 COOLING = 800  # measurements over which the large early step falls away
+BLIND_EARLY_STEP = 0.2
 PERSISTENCE_STEP = 0.02
 TRUST = 0.7  # of a persistent deviation, the share that is forecast; others react to it too
 STEP_PER_DB = 2.0  # the least step of a UE whose mean gains change by 1 dB a slot
@@ -77,8 +78,8 @@ class Forecast:
         self.measurements[rows] = count = self.measurements[rows] + heard
 
         # A large early step lets the fading shake UEs out of poor equilibria, as heat does in annealing.
-        # Without pilots it would only leave each link after a bad fade, with no way to learn better.
-        early_step = np.where(has_pilots, self._early_step, 0.0)[:, None, None]
+        # Without pilots it is kept smaller, since a link that is left after one bad fade is not seen to recover.
+        early_step = np.where(has_pilots, self._early_step, min(self._early_step, BLIND_EARLY_STEP))[:, None, None]
         step = np.maximum(np.maximum(count, 1) ** -FORGETTING, early_step - early_step / COOLING * count)
         step = np.maximum(step, np.maximum(moving_step, SMALLEST_STEP)[:, None, None])
         self.mean[rows] += np.maximum(step, self._doubt[rows])[..., None] * deviation
