@@ -13,7 +13,8 @@ class Gossip:
         self.group, self.theirs = [], {}  # the nodes that it uses, and those that each neighbour last named
 
     def receive(self, sender, data):
-        self.theirs[sender] = [node for (node,) in struct.iter_unpack("<H", data)]
+        if sender.startswith("ue"):
+            self.theirs[sender] = [node for (node,) in struct.iter_unpack("<H", data)]
 
     def act(self, slot, candidates):
         size = min(len(candidates), self.game.sizes[0])

@@ -60,6 +60,37 @@ class Scripted(Steady):
         return eval(self.game.options["action"], {"nodes": list(candidates)}) if slot >= 7 else self.pick(candidates, 0)
 
 
+class Talks(Steady):
+    """It sends what `grouping.options.says` evaluates to, and logs the first byte of what it gets."""
+
+    def send(self, slot):
+        return eval(self.game.options["says"], {"slot": slot, "neighbours": self.game.neighbours})
+
+    def receive(self, sender, data):
+        self.game.log(sent_in=data[0])
+
+
+class Picky:
+    """A node that refuses UE 0's work, and half of UE 1's."""
+
+    def __init__(self, settings, rng):
+        self.settings = settings
+
+    def hear(self, slot, links):
+        self.settings.log(links=len(links), bits=sum(link.bits for link in links))
+
+    def admit(self, work):
+        return {0: False, 1: 0.5}.get(work.ue, True)
+
+
+class LastUeFirst:
+    def __init__(self, settings, rng):
+        self.options = settings.options
+
+    def schedule(self, queue):
+        return queue if self.options else max(queue, key=lambda work: work.ue)
+
+
 class DiesAtOnce(Steady):
     def __init__(self, game, rng):
         os._exit(3)

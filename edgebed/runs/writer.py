@@ -13,8 +13,7 @@ from typing import Any
 
 from edgebed.jobs import logged
 from edgebed.jobs.base import Job, Result
-from edgebed.runs import alive
-from edgebed.runs import positions
+from edgebed.runs import alive, positions
 from edgebed_channel.journal import Journal
 from edgebed_channel.radios.base import Radio
 from edgebed_channel.recorder import Recorder, table_of

@@ -31,6 +31,7 @@ class Sums(NamedTuple):
     sending: Array  # slots on the air
     compared: Array  # of those, the slots in which every link's quality is known
     played: Array  # what its strategies were worth in these, on the same footing as any other strategy
+    delivered_cycles: Array  # the work that reached the nodes
     reported_bps: Array
     model_bps: Array
 
@@ -84,7 +85,13 @@ class Metrics:
         values = game.link_values(quality)
         values[~compared] = 0.0
         terms = (1.0, block.present, utility, block.cycles, energy_j, np.nan_to_num(oracle.utility), oracle.energy_j)
-        terms += (sending, compared, worth(values, block.level), *self._yardsticks.rate_check(block))
+        terms += (
+            sending,
+            compared,
+            worth(values, block.level),
+            game.cycles(block.rate_bps.sum((2, 3))),
+            *self._yardsticks.rate_check(block),
+        )
         sums = np.stack([np.where(known, term, 0.0) for term in terms], 1)
         usable = np.logical_or.accumulate(block.node >= 0) | self._usable
 
@@ -192,6 +199,8 @@ class Metrics:
             return "under reuse a UE's links disturb each other, so what another strategy would have earned is unknown"
         if self._congested[run] or self._yardsticks.overloaded[run]:
             return "the nodes' capacity binds, so what another strategy would have earned is unknown"
+        if not self._scenario.feedback.queued and sums.cycles.sum() < (1 - 1e-9) * sums.delivered_cycles.sum():
+            return "the nodes refused work, so what another strategy would have earned is unknown"
         if 2 * sums.compared.sum() < sums.sending.sum():
             return "the radio measured too few of the links that were not in use, and does not know their gains"
         return _other_link_model(sums, "regret")
