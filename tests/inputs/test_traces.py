@@ -79,6 +79,7 @@ def test_a_bad_trace_is_refused(gains_db, text, settings, cause):
         {"faults": [{"kind": "kill", "role": "node-1", "slot": 7}, {"kind": "cut-off", "role": "ue-2", "slot": 9}]},
         {"faults": [{"kind": "freeze", "role": "node-0", "slot": 15, "slots": 10}], "feedback.delay": "capacity"},
         {"network.visits": [{"ue": ue, "join": 3, "leave": 50} for ue in range(3)] + [{"ue": 3, "join": 99}]},
+        {"channel.path_loss": "umi", "channel.by_line_of_sight": True, "network.speed_mps": 10},
         {"channel.link": "nr", "feedback.noise_db": 2, "channel.correlation": 0.5},
     ],
 )

@@ -1,6 +1,7 @@
 """The sites, UEs and tracks that a scenario's files give: cropped, projected and checked."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,13 +41,18 @@ class _Chosen(NamedTuple):
 
 
 def read_layout(scenario: Scenario) -> Layout:
-    network, chosen = scenario.network, {}
-    for kind, path, columns in (
-        ("node", network.node_file, network.node_columns),
-        ("ue", network.ue_file, network.ue_columns),
-    ):
-        if path:
-            points = read_points(File.at(path), kind, tuple(columns), network.coordinates, scenario.grouping.slot_s)
+    """The parts of a run all ask for it, and the files are parsed only once."""
+    network = scenario.network
+    node_file, ue_file = (File.at(path) if path else None for path in (network.node_file, network.ue_file))
+    return _layout(node_file, ue_file, network.model_dump_json(exclude_unset=True), scenario.grouping.slot_s)
+
+
+@lru_cache(maxsize=1)
+def _layout(node_file: File | None, ue_file: File | None, network_json: str, slot_s: float) -> Layout:
+    network, chosen = Network.model_validate_json(network_json), {}
+    for kind, file, columns in (("node", node_file, network.node_columns), ("ue", ue_file, network.ue_columns)):
+        if file:
+            points = read_points(file, kind, tuple(columns), network.coordinates, slot_s)
             chosen[kind] = _choose(points, network, f"{kind}s")
     files = [each.points for each in chosen.values()]
     metres = dict(zip(chosen, _on_one_plane(files)))

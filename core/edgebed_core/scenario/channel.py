@@ -73,8 +73,8 @@ class Channel(Section):
             raise ValueError('by_line_of_sight needs path_loss = "uma" or "umi"')
         if self.by_line_of_sight and (self.shadowing_db or self.fading == "rician"):
             raise ValueError('by_line_of_sight sets shadowing and the Rician factor; drop shadowing_db and "rician"')
-        if self.by_line_of_sight and self.backend in ("gnuradio", "trace"):
-            raise ValueError(f"by_line_of_sight does not go with the backend {self.backend}, which has its own fading")
+        if self.by_line_of_sight and (self.backend == "gnuradio" or self.trace_fading):
+            raise ValueError("by_line_of_sight does not go with gnuradio or trace_fading, which know no link's state")
         if self.backend == "remote" and not self.endpoint:
             raise ValueError('backend = "remote" needs endpoint')
         if self.backend == "gnuradio" and bool(self.endpoint) != bool(self.return_endpoint):
