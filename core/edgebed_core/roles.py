@@ -2,7 +2,7 @@
 
 import json
 import pkgutil
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -102,11 +102,12 @@ class Host:
         self.role = kind(settings, members)
 
     @classmethod
-    def described(cls, description: str) -> "Host":
-        """The host that `Part.describe` wrote about."""
+    def described(cls, description: str, renamed: Mapping[str, str] | None = None) -> "Host":
+        """The host that `Part.describe` wrote about. `renamed` has the new names of files that were moved since."""
         given = json.loads(description)
         kind = pkgutil.resolve_name(given["role"])
-        return cls(kind, kind.Settings.model_validate_json(given["settings"]), Members(**given["members"]))
+        settings = json.dumps(_relocated(json.loads(given["settings"]), renamed or {}))
+        return cls(kind, kind.Settings.model_validate_json(settings), Members(**given["members"]))
 
     def step(self, now: int, inbox: Inbox, restart: bool = False) -> Outbox:
         try:
@@ -119,6 +120,14 @@ class Host:
         except Exception as error:
             who = self.role.name(0) if len(self.members.indices) == 1 else f"a {self.members.kind}"
             raise RunFailed(f"{who}: {describe(error)}") from error
+
+
+def _relocated(value: Any, renamed: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _relocated(item, renamed) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_relocated(item, renamed) for item in value]
+    return renamed.get(value, value) if isinstance(value, str) else value
 
 
 class Part(NamedTuple):

@@ -60,11 +60,13 @@ def _check_workers(client: Any, address: str) -> None:
 @contextmanager
 def _dask_kept_quiet() -> Iterator[None]:
     """Dask logs a traceback for each lost connection, which we report in one line."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    if not is_verbose():
-        logger.setLevel(logging.CRITICAL + 1)
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        return is_verbose()
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_shown)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        logger.removeFilter(is_shown)

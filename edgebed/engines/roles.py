@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from edgebed.jobs.registry import hosted_parts
 from edgebed_core.roles import Part, indices_of
@@ -47,13 +47,4 @@ def play_role(
     if hasattr(os, "SCHED_BATCH"):  # a role that wakes should not push the channel off its core in mid-hop
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    peer = Peer(name, endpoint, keys, join_s)
-    peer.serve(lambda settings: handler(json.dumps(_relocated(json.loads(settings), renamed or {}))))
-
-
-def _relocated(value: Any, renamed: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _relocated(item, renamed) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_relocated(item, renamed) for item in value]
-    return renamed.get(value, value) if isinstance(value, str) else value
+    Peer(name, endpoint, keys, join_s).serve(partial(handler, renamed=renamed))

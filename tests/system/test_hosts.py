@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 import zmq.auth
 
-from edgebed import Scenario, load_run
+from edgebed import BadInput, Scenario, load_run
+from edgebed_core.wire.transport import Listener
 from support import EDGEBED, GROUPING, assert_same_tables, command, sets
 
 TINY = GROUPING | {"network.ues": 2, "network.nodes": 1, "slots": 30}
@@ -84,3 +86,24 @@ def test_a_role_that_never_joins_is_named(start):
     done = command("channel", "--bind=ipc://air", "--out=run", *sets(TINY | {"clock.join_s": 2}))
     assert done.returncode == 1 and "ue-1, node-0, node-1 did not join within 2 s" in done.stderr
     assert load_run("run").summary["status"] == "failed"
+
+
+def test_by_default_roles_meet_where_no_other_user_can(start, monkeypatch):
+    with tempfile.TemporaryDirectory() as temporary:
+        monkeypatch.setenv("TMPDIR", temporary)
+        channel = start("channel", "--out=run", *sets(TINY))
+        folder = Path(channel.stderr.readline().split("ipc://")[-1].strip()).parent
+        assert (folder.parent, folder.stat().st_mode & 0o777) == (Path(temporary), 0o700)
+        assert "another program is listening" in command("channel", *sets(TINY)).stderr
+        for role in ROLES:
+            start(*role_arguments(role, "")[:2])
+        assert channel.wait(60) == 0
+        folder.chmod(0o755)
+        assert "yours alone" in command("controller").stderr
+
+
+def test_listening_never_deletes_a_file():
+    Path("air").write_text("mine")
+    with pytest.raises(BadInput, match="a file of that name exists"):
+        Listener("ipc://air", 1, 1)
+    assert Path("air").read_text() == "mine"

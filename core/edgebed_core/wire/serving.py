@@ -1,6 +1,7 @@
 """A process's roles, one in each job, behind the wire."""
 
 import json
+from collections.abc import Mapping
 
 from edgebed_core.roles import Host
 from edgebed_core.wire.frames import Call, Reply
@@ -8,9 +9,9 @@ from edgebed_core.wire.packing import pack, unpack
 from edgebed_core.wire.peer import Handler
 
 
-def handler(settings: str) -> Handler:
+def handler(settings: str, renamed: Mapping[str, str] | None = None) -> Handler:
     """`settings` is the JSON of a `Welcome`: for each job, what `Part.describe` wrote."""
-    hosts = {job: Host.described(description) for job, description in json.loads(settings).items()}
+    hosts = {job: Host.described(description, renamed) for job, description in json.loads(settings).items()}
 
     def handle(call: Call) -> Reply:
         inbox = [unpack([packed])[0] for packed in call.inbox]
