@@ -1,8 +1,8 @@
 """The channel's part when UEs and nodes hold their own radios: it keeps the clock and the record.
 
-    decide | start ....... on the air ....... | close: nodes measure, compute and report | decide
+    UEs scan | UEs decide | ....... on the air ....... | nodes measure, compute and report | UEs scan
 
-It carries no data and no feedback.
+Those are the four steps of a slot. The channel carries no data and no feedback.
 """
 
 import json
@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from edgebed_channel.faults import FaultState, Health
-from edgebed_channel.router import Permit, Router
+from edgebed_channel.faults import NO_FAULTS, FaultState, Health
+from edgebed_channel.router import NEVER, Permit, Router
 from edgebed_channel.steps import Pause, Sent, Step
 from edgebed_core.arrays import Array
 from edgebed_core.ends.clock import ClockOffset
@@ -34,14 +34,15 @@ from edgebed_core.ends.messages import (
 )
 from edgebed_core.errors import RunFailed
 from edgebed_core.messages import Message, RoleKind, objects
+from edgebed_core.notes import NOTES
 from edgebed_core.roles import indices_of, role_name
 from edgebed_core.scenario import Scenario
 from edgebed_core.wire.codec import Malformed
 
 ROLL_CALLS = 5  # at least, to learn the clocks
 LEAD_S = 0.02  # for word of a start to reach the UEs, and for the last datagrams to reach the nodes
-CLOSE_AT, DECIDE_AT = 0.4, 0.7  # shares of the quiet time between two transmissions
-STEPS_A_SLOT = 3
+CLOSE_AT, DECIDE_AT = 0.35, 0.6  # shares of the quiet time between two transmissions
+STEPS_A_SLOT = 4
 LONGEST_PAUSE_S = 0.5  # Ctrl-C is taken between pauses
 Steps = Generator[Step | Pause, Any, Any]
 log = logging.getLogger(__name__)
@@ -56,11 +57,14 @@ class Stations:
         self._quiet_s = scenario.grouping.slot_s - scenario.grouping.transmit_s
         self._clocks: dict[str, ClockOffset] = defaultdict(ClockOffset)
         self._addresses: dict[int, str] = {}
+        self._offered = objects([])  # to each UE, as JSON
         self._recorded = {"ue": np.full(len(self._ues), -1), "node": np.full(len(self._nodes), -1)}
         self.start_s = 0.0  # of the latest slot, on this host's time.time()
-        self.candidates = np.full((len(self._ues), scenario.grouping.candidates), -1)
+        self.candidates = np.full((len(self._ues), scenario.grouping.candidates), -1)  # replaced, never changed
+        for note in NOTES.values():  # they go over the radio, and the channel's copy is only charged and recorded
+            router.permits[note] = router.permits[note]._replace(due=lambda notes: np.full(len(notes), NEVER))
 
-    def permits(self, kind: RoleKind) -> dict[type[Message], Permit]:
+    def _permits(self, kind: RoleKind) -> dict[type[Message], Permit]:
         shared = {StationStatus: Permit(kind), IgnoredCount: Permit(kind), HandedOver: Permit(kind)}
         reached = Permit("ue", {"node": self.candidates.shape[1:]}, self._no_such_node)
         return shared | {ReachedNodes: reached, MeasuredRate: Permit("node", check=self._no_such_rate)}
@@ -77,8 +81,7 @@ class Stations:
         calls, deadline = 0, time.monotonic() + self._scenario.clock.radio_s
         while calls < ROLL_CALLS or ((self.candidates < 0).all() and time.monotonic() < deadline):
             yield from self._step("node", NodeRollCall(self._nodes, self._nodes), aside=True)
-            addresses = objects([json.dumps(self._addresses)] * len(self._ues))
-            yield from self._step("ue", UeRollCall(self._ues, self._ues, addresses), aside=True)
+            yield from self.scan(NO_FAULTS, np.ones(len(self._ues), bool))
             calls += 1
             yield from self._pause(time.time() + LEAD_S)
         hint = "on another host than the UEs, a node needs --address, and its firewall must let UDP in"
@@ -89,15 +92,23 @@ class Stations:
             for node in np.setdiff1d(self._nodes[:-1], self.candidates).tolist():
                 log.warning("no UE reaches node-%d at %s; %s", node, self._addresses.get(node), hint)
 
-    def decide(self, faults: FaultState, present: Array) -> Steps:
-        """Returns what the UEs sent. A node that is gone, or any node of a UE that is absent, is not offered."""
+    def scan(self, faults: FaultState, present: Array) -> Steps:
+        """Update `candidates`. A node that is gone is not offered, nor is any node to a UE that is absent."""
         gone = indices_of(faults.gone, "node")
         offered = json.dumps({node: address for node, address in self._addresses.items() if node not in gone})
-        addresses = objects([offered if here else "{}" for here in present])
-        cut = np.isin(self._ues, indices_of(faults.cut, "ue"))
-        return (
-            yield from self._step("ue", OpenSlot(self._ues, self._ues, addresses, self._recorded["ue"].copy(), cut))
-        )
+        self._offered = objects([offered if here else "{}" for here in present])
+        sent = yield from self._step("ue", UeRollCall(self._ues, self._ues, self._offered), aside=True)
+        candidates = self.candidates.copy()
+        if reached := sent.messages.get(ReachedNodes):
+            candidates[reached.sender] = reached.node
+        if not np.array_equal(candidates, self.candidates):
+            self.candidates = candidates
+
+    def decide(self, faults: FaultState) -> Steps:
+        """Returns what the UEs sent."""
+        ues, cut = self._ues, np.isin(self._ues, indices_of(faults.cut, "ue"))
+        order = OpenSlot(ues, ues, self._offered, self.candidates, self._recorded["ue"].copy(), cut)
+        return (yield from self._step("ue", order))
 
     def transmit(self, ues: Array, faults: FaultState) -> Steps:
         """Put these UEs on the air. Returns `rate_bps[ue, node]`, NaN where unknown, and what the nodes sent."""
@@ -140,15 +151,16 @@ class Stations:
         router, deadline = self._router, None
         if self._scenario.clock.mode == "real-time":
             deadline = time.monotonic() + self._scenario.grouping.slot_s / 2
-        router.permits |= self.permits(kind)
+        router.permits |= self._permits(kind)
         router.post(order)
+        faults = router.faults
+        if aside:  # a restart waits for the step in which the role acts
+            router.faults = faults._replace(restarted=frozenset())
         asked_s = time.time()
         sent: Sent = yield from router.step(kind, only_addressed=aside, deadline=deadline)
+        router.faults = faults
         if status := sent.messages.get(StationStatus):
             self._note_status(kind, status, asked_s, time.time())
-        if reached := sent.messages.get(ReachedNodes):
-            self.candidates = self.candidates.copy()
-            self.candidates[reached.sender] = reached.node
         if ignored := sent.messages.get(IgnoredCount):
             for cause, count in zip(ignored.cause, ignored.count):
                 self._health.dropped[cause[:100]] += int(count)

@@ -26,7 +26,10 @@ def same(one: Array, other: Array) -> Array:
 
 
 def check_messages(run: Run, records: Records, links: Links) -> Findings:
-    checker, findings = Checker(run, records, links), Findings()
+    from edgebed.audit.real_links import RealChecker
+
+    real = "clocks" in run.summary  # its UEs and nodes held their own radios
+    checker, findings = (RealChecker if real else Checker)(run, records, links), Findings()
     for kind, check in ((Scan, checker.scans), (Arrival, checker.arrivals), (Feedback, checker.feedback)):
         if rows := records.received.get(kind):
             faults = [_fault(records, rows, field, wrong) for field, wrong in check(rows) if wrong.any()]
@@ -37,7 +40,9 @@ def check_messages(run: Run, records: Records, links: Links) -> Findings:
                     f"all {len(rows.step):,} {kind.__name__} messages fit the record of the receiver's own links, "
                     f"in {fields}"
                 )
-    if not links.emulated or run.scenario.channel.reuse:
+    if real:
+        findings.not_checked.append("each role itself reported what came over its own radio")
+    elif not links.emulated or run.scenario.channel.reuse:
         against = "what the nodes measured" if Arrival in records.received else "nothing"
         findings.not_checked.append(
             f"a pilot's true quality does not follow from links.parquet here, so pilots are held against {against}"

@@ -41,17 +41,21 @@ class SlottedJob(Job):
             self.slot = slot + 1
             yield Pause(self.deadline(1.0) or 0.0)
 
-    def begin_slot(self, slot: int) -> FaultState:
-        """Move the clock, the faults and the world on, and post each UE its candidates if they are news to it."""
-        if self._slot_s:  # slots follow each other without drift, unless the channel itself falls behind
-            due, now = self._slot_began + self._slot_s, monotonic()
-            self._slot_began = due if now - due < self._slot_s / 4 else now
+    def advance(self, slot: int) -> FaultState:
+        """Move the faults and the world on."""
         health = self.setup.health
         if health.missing and len(indices_of(health.missing, "ue")) == self.scenario.network.ues:
             raise RunFailed(f"every UE is missing; the last was {health.absences[-1]['role']}, in slot {slot}")
         faults = self.router.begin(slot, self.schedule.at(slot, slot - 1, slot))
         self.world.advance(slot)
+        return faults
 
+    def begin_slot(self, slot: int) -> FaultState:
+        """Move the clock, the faults and the world on, and post each UE its candidates if they are news to it."""
+        if self._slot_s:  # slots follow each other without drift, unless the channel itself falls behind
+            due, now = self._slot_began + self._slot_s, monotonic()
+            self._slot_began = due if now - due < self._slot_s / 4 else now
+        faults = self.advance(slot)
         changed = self.scans.advance(slot, indices_of(faults.gone, "node"))
         asleep = set(indices_of(faults.asleep, "ue"))
         woken = (self._missed_scans - asleep).union(indices_of(faults.restarted, "ue"))

@@ -37,10 +37,16 @@ def check_ends(scenario: Scenario) -> None:
         "feedback.loss": feedback.loss,
         "feedback.noise_db": feedback.noise_db,
         "feedback.step_db": feedback.step_db,
+        "messages.loss": scenario.messages.loss,
+        "messages.delay_slots": scenario.messages.delay_slots,
         "a delay in faults": any(fault.kind == "delay" for fault in scenario.faults),
     }
     if unfit := [key for key, wanted in emulated.items() if wanted]:
         raise BadInput(f"{unfit[0]} is for emulated radios; on {name}, rates, delays and losses are the link's own")
+    if scenario.messages.neighbour_range_m:
+        raise BadInput(f"{name} links UEs to nodes alone, and knows no positions; unset messages.neighbour_range_m")
+    if 8 * scenario.messages.bytes_per_slot > channel.max_bps * grouping.slot_s / 10:
+        raise BadInput("messages.bytes_per_slot would take over a tenth of channel.max_bps")
     if feedback.pilots:
         raise BadInput(f"{name} measures only the links in use; set feedback.pilots = false")
     if scenario.privileged:

@@ -6,11 +6,12 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.ends.base import Link
-from edgebed_core.ends.messages import CloseSlot, OpenSlot, StationMessage
+from edgebed_core.ends.messages import StationMessage
 from edgebed_core.ends.station import NodeStation, StationSettings, UeStation
 from edgebed_core.grouping.messages import Arrival, Feedback, Report, Transmit
 from edgebed_core.link import shannon_sinr
 from edgebed_core.messages import Amounts, Ints, Outbox
+from edgebed_core.notes import NodeToUe, UeToNode
 from edgebed_core.roles import Members
 
 REPORT_SLOTS = 3  # a report that takes longer than this on the way is lost
@@ -53,15 +54,19 @@ class GroupingUeStation(UeStation):
         self._level = np.zeros(settings.candidates, np.uint8)
         self._awaited: dict[int, Awaited] = {}
 
-    def decide(self, now: int, news: Outbox, decide: OpenSlot) -> Outbox:
-        received = self.receive(LinkReport)
-        for report in [] if decide.cut.item() else received:
-            self._take(report)
-        outbox = self.play(now, [*self._feedback(now), *news], decide.recorded.item())
+    def decide(self, now: int, news: Outbox) -> Outbox:
+        for message in self.receive(LinkReport, NodeToUe):
+            if isinstance(message, LinkReport):
+                self._take(message)
+            else:
+                news.append(message)
+        outbox = self.play(now, [*self._feedback(now), *news])
         self._level = next(each.level[0, :, 0] for each in outbox if isinstance(each, Transmit))
         return outbox
 
     def links(self, now: int) -> dict[int, Link]:
+        if not len(self.node):  # it has only just been started
+            return {}
         self._awaited[now] = Awaited(self.node, self._level, *np.full((2, len(self.node)), np.nan))
         used = zip(self.node.tolist(), self._level.tolist())
         return {node: Link(level * self.settings.level_w) for node, level in used if level}
@@ -95,7 +100,7 @@ class GroupingNodeStation(NodeStation):
         super().__init__(settings, members)
         self._rates_bps: dict[int, Array] = {}  # of the slots whose work the role may still hold
 
-    def serve(self, now: int, rate_bps: Array, close: CloseSlot) -> Outbox:
+    def serve(self, now: int, rate_bps: Array) -> Outbox:
         settings, ue = self.settings, np.arange(len(rate_bps))
         self._rates_bps[now] = rate_bps
         # A node cannot tell a UE's column or power, so each arrival is of its first column, at one level.
@@ -105,19 +110,19 @@ class GroupingNodeStation(NodeStation):
             for_slot=np.full(len(ue), now),
             link=ue * settings.candidates,
             level=np.ones(len(ue), np.uint8),
+            level_w=np.full(len(ue), settings.level_w),
             bits=rate_bps * settings.end.transmit_s,
             quality=settings.sinr(rate_bps) / settings.level_w,
         )
-        outbox = self.play(now, [arrival.where(rate_bps > 0)], close.recorded.item())
-        if not close.cut.item():
-            nothing = np.zeros(len(ue))
-            self.send(LinkReport(arrival.receiver, ue, arrival.for_slot, nothing, nothing).where(rate_bps == 0))
-            for report in [each for each in outbox if isinstance(each, Report)]:
-                self._pass_on(report)
+        outbox = self.play(now, [arrival.where(rate_bps > 0), *self.receive(UeToNode)])
+        nothing = np.zeros(len(ue))
+        self.send(now, LinkReport(arrival.receiver, ue, arrival.for_slot, nothing, nothing).where(rate_bps == 0))
+        for report in [each for each in outbox if isinstance(each, Report)]:
+            self._pass_on(now, report)
         self._rates_bps = {slot: rates for slot, rates in self._rates_bps.items() if now - slot <= settings.queue_slots}
         return outbox
 
-    def _pass_on(self, report: Report) -> None:
+    def _pass_on(self, now: int, report: Report) -> None:
         report = report.where(np.isin(report.for_slot, [*self._rates_bps]))
         rate_bps = np.array([self._rates_bps[slot][ue] for slot, ue in zip(report.for_slot, report.receiver)])
-        self.send(LinkReport(report.sender, report.receiver, report.for_slot, rate_bps, report.cycles))
+        self.send(now, LinkReport(report.sender, report.receiver, report.for_slot, rate_bps, report.cycles))

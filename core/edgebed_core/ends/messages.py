@@ -16,21 +16,24 @@ class StationMessage(Message):
 
 
 class UeRollCall(StationMessage):
-    """Before the first slot: probe these nodes, and answer."""
+    """Before each slot: probe these nodes, and say which answer."""
 
     to = "ue"
     addresses: Texts  # JSON, by node
 
 
 class NodeRollCall(StationMessage):
+    """Before the first slot: answer."""
+
     to = "node"
 
 
 class OpenSlot(StationMessage):
-    """Scan, hand the role what has come over the radio, and have it choose for the next slot."""
+    """Hand the role what has come over the radio, and have it choose for the next slot."""
 
     to = "ue"
-    addresses: Texts
+    addresses: Texts  # again, for a UE that has just been restarted
+    node: Ints  # [row, candidate]: the last of its scans that is on record
     recorded: Ints  # the last slot whose `HandedOver` the channel has
     cut: Flags  # by a scripted fault
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.ends import ends_of
-from edgebed_core.ends.base import End, EndSettings, Link, NodeEnd, UeEnd
+from edgebed_core.ends.base import MAX_NOTE_BYTES, End, EndSettings, Link, NodeEnd, UeEnd
 from edgebed_core.ends.messages import (
     CloseSlot,
     GoOnAir,
@@ -31,10 +31,13 @@ from edgebed_core.ends.messages import (
 )
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.messages import Inbox, Message, Outbox, Scan, objects
+from edgebed_core.notes import NodeToUe, UeToNode
 from edgebed_core.plugins import load_plugin
 from edgebed_core.roles import Host, Members, Role
 from edgebed_core.scenario.base import Section
 from edgebed_core.wire.codec import Malformed
+
+MAX_DATA_BYTES = MAX_NOTE_BYTES - 100  # the rest says what kind of message it is, and whose
 
 
 class StationSettings(Section):
@@ -56,6 +59,8 @@ class Station(Role):
         super().__init__(settings, members)
         self.host = Host.described(settings.role)
         self._unrecorded: dict[int, bytes] = {}
+        self._recorded, self._cut = -1, False
+        self._from_channel: Inbox = {}  # what is for the role, such as who its neighbours are
         self._counted: Counter[str] = Counter()
         try:
             self.end = getattr(ends_of(settings.backend), members.kind)(settings.end)
@@ -70,6 +75,10 @@ class Station(Role):
     def step(self, now: int, inbox: Inbox) -> Outbox:
         address = self.end.address if isinstance(self.end, NodeEnd) else ""
         outbox: Outbox = [StationStatus(self.own(), self.own(), np.array([time.time()]), objects([address]))]
+        self._from_channel = {kind: message for kind, message in inbox.items() if kind.journalled}
+        order = inbox.get(OpenSlot) or inbox.get(CloseSlot)
+        if order:
+            self._recorded, self._cut = order.recorded.item(), order.cut.item()
         outbox += self.obey(now, inbox)
         if new := Counter(dict(self.end.ignored)) - self._counted:
             self._counted += new
@@ -80,20 +89,27 @@ class Station(Role):
     def obey(self, now: int, inbox: Inbox) -> Outbox:
         raise NotImplementedError
 
-    def play(self, now: int, messages: Outbox, recorded: int) -> Outbox:
-        """Step the role. Returns its outbox, and every inbox that the channel has not yet recorded."""
+    def play(self, now: int, messages: Outbox) -> Outbox:
+        """Step the role, and send its notes. Returns its outbox, and every inbox that is not yet on record."""
         kinds = dict.fromkeys(type(message) for message in messages if len(message))
         inbox = {kind: kind.join([each for each in messages if type(each) is kind]) for kind in kinds}
-        self._unrecorded = {slot: data for slot, data in self._unrecorded.items() if slot > recorded}
+        self._unrecorded = {slot: data for slot, data in self._unrecorded.items() if slot > self._recorded}
         self._unrecorded[now] = to_bytes([*inbox.values()])
+        outbox = self.host.step(now, inbox | self._from_channel)
+        for message in outbox:
+            if isinstance(message, UeToNode | NodeToUe):
+                self.send(now, message)
         own = self.own(len(self._unrecorded))
-        heard = HandedOver(own, own, np.array([*self._unrecorded]), objects(self._unrecorded.values()))
-        return [*self.host.step(now, inbox), heard]
+        return [*outbox, HandedOver(own, own, np.array([*self._unrecorded]), objects(self._unrecorded.values()))]
 
-    def send(self, message: Message) -> None:
-        """Each row goes over the radio to its receiver."""
+    def send(self, now: int, message: Message) -> None:
+        """Each row goes over the radio to its receiver. The channel judges a note to a stranger, from its copy."""
         for row, peer in enumerate(message.receiver.tolist()):
-            self.end.send(peer, to_bytes([message.take(slice(row, row + 1))]))
+            note = to_bytes([message.take(slice(row, row + 1))])
+            if len(note) > MAX_NOTE_BYTES:
+                raise RunFailed(f"{self.name(0)}, slot {now}: a message on a real link holds {MAX_DATA_BYTES:,} bytes")
+            if peer in self.settings.end.keys and not self._cut:
+                self.end.send(peer, note)
 
     def receive(self, *kinds: type[Message]) -> Outbox:
         """What has come over the radio, in the order of the senders. A peer speaks for itself alone."""
@@ -106,7 +122,7 @@ class Station(Role):
                 received.append(message)
             except (Malformed, ValueError):
                 self.end.ignored["malformed note"] += 1
-        return received
+        return [] if self._cut else received
 
     def close(self) -> None:
         self.end.close()
@@ -119,13 +135,14 @@ class UeStation(Station):
     def __init__(self, settings: StationSettings, members: Members) -> None:
         self._hook = settings.power_hook and load_plugin(settings.power_hook, "power_hooks")
         super().__init__(settings, members)
-        self.node = np.full(settings.candidates, -1)  # a node keeps its column while it stays a candidate
-        self._told: Array | None = None
+        self._found = np.full(settings.candidates, -1)  # a node keeps its column while it stays a candidate
+        self.node = np.empty(0, int)  # the candidates that the role has been told
+        self._reachable: list[int] = []
         self._power_w: dict[int, float] = {}
         self._sending: threading.Thread | None = None
         self._error: Exception | None = None
 
-    def decide(self, now: int, news: Outbox, decide: OpenSlot) -> Outbox:
+    def decide(self, now: int, news: Outbox) -> Outbox:
         """`play` the role on `news` and on what there is to `receive`."""
         raise NotImplementedError
 
@@ -136,30 +153,33 @@ class UeStation(Station):
     def obey(self, now: int, inbox: Inbox) -> Outbox:
         self._finish_sending()
         if GoOnAir in inbox:
-            arguments = now, self.links(now), inbox[GoOnAir].start_s.item()
+            links = {node: link for node, link in self.links(now).items() if node in self._reachable}
+            arguments = now, links, inbox[GoOnAir].start_s.item()
             self._sending = threading.Thread(target=self._transmit, args=arguments, daemon=True)
             self._sending.start()
-        if not (order := inbox.get(OpenSlot) or inbox.get(UeRollCall)):
+        if UeRollCall in inbox:
+            self._scan(inbox[UeRollCall].addresses[0])
+            return [ReachedNodes(self.own(), self.own(), self._found[None])]
+        if OpenSlot not in inbox:
             return []
-        self._scan({int(node): address for node, address in json.loads(order.addresses[0]).items()})
-        reached = ReachedNodes(self.own(), self.own(), self.node[None])
-        return [reached, *self.decide(now, self._news(), order)] if OpenSlot in inbox else [reached]
+        if not self._reachable:
+            self._scan(inbox[OpenSlot].addresses[0])
+        return self.decide(now, self._news(inbox[OpenSlot].node))
 
-    def _scan(self, addresses: dict[int, str]) -> None:
+    def _scan(self, offered: str) -> None:
         """The best nodes that answer; with none, the macro station."""
-        found = [node for node in dict.fromkeys(self.end.scan(addresses)) if node in addresses]
-        best = [node for node in found if node != self.settings.macro][: len(self.node)] or found
-        new = [node for node in best if node not in self.node]
-        self.node = np.where(np.isin(self.node, best), self.node, -1)
-        self.node[np.flatnonzero(self.node < 0)[: len(new)]] = new
+        addresses = {int(node): address for node, address in json.loads(offered).items()}
+        self._reachable = [node for node in dict.fromkeys(self.end.scan(addresses)) if node in addresses]
+        best = [node for node in self._reachable if node != self.settings.macro][: len(self._found)] or self._reachable
+        new = [node for node in best if node not in self._found]
+        self._found = np.where(np.isin(self._found, best), self._found, -1)
+        self._found[np.flatnonzero(self._found < 0)[: len(new)]] = new
 
-    def _news(self) -> Outbox:
-        if np.array_equal(self.node, self._told):  # type: ignore[arg-type]
+    def _news(self, node: Array) -> Outbox:
+        if np.array_equal(self.node, node[0]):
             return []
-        self._told = self.node
-        return [
-            Scan(self.own(), self.own(), self.node[None], np.where(self.node < 0, 0, self.settings.best_gain)[None])
-        ]
+        self.node = node[0]
+        return [Scan(self.own(), self.own(), node, np.where(node < 0, 0, self.settings.best_gain))]
 
     def _transmit(self, slot: int, links: dict[int, Link], start_s: float) -> None:
         try:
@@ -186,7 +206,7 @@ class UeStation(Station):
 class NodeStation(Station):
     end: NodeEnd
 
-    def serve(self, now: int, rate_bps: Array, close: CloseSlot) -> Outbox:
+    def serve(self, now: int, rate_bps: Array) -> Outbox:
         """`play` the role on the rate measured from each UE, and `send` what it has for the UEs."""
         raise NotImplementedError
 
@@ -194,10 +214,10 @@ class NodeStation(Station):
         if not (close := inbox.get(CloseSlot)):
             return []
         rate_bps = self._checked(self.end.measure(now, close.start_s.item()))
-        if close.cut.item():
+        if self._cut:
             rate_bps[:] = 0
         measured = MeasuredRate(self.own(len(rate_bps)), np.arange(len(rate_bps)), rate_bps)
-        return [measured, *self.serve(now, rate_bps, close)]
+        return [measured, *self.serve(now, rate_bps)]
 
     def _checked(self, rates: dict[Any, Any]) -> Array:
         rate_bps = np.zeros(len(self.settings.end.keys))

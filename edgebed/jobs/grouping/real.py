@@ -5,24 +5,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from edgebed.jobs.base import Columns, Result, Setup
-from edgebed.jobs.grouping.job import GroupingJob
-from edgebed.jobs.grouping.tables import SlotRecord
+from edgebed.jobs.grouping.job import OVERTAKEN, GroupingJob, Links
 from edgebed.jobs.stations import station_parts
 from edgebed_channel.air import Reception
 from edgebed_channel.faults import FaultState
 from edgebed_channel.recorder import schema
 from edgebed_channel.scans import Candidates
 from edgebed_channel.stations import Stations, Steps
-from edgebed_channel.steps import Play, Sent
+from edgebed_channel.steps import Play
 from edgebed_core.arrays import Array
 from edgebed_core.ends.grouping import GroupingNodeStation, GroupingUeStation
-from edgebed_core.grouping.game import Rules
-from edgebed_core.grouping.messages import Report, Transmit
-from edgebed_core.roles import Part, indices_of
+from edgebed_core.grouping.messages import Report
+from edgebed_core.roles import Part
 from edgebed_core.scenario import Scenario
 
 
 def stations(scenario: Scenario, seeds: Sequence[int], parts: Sequence[Part]) -> list[Part]:
+    queue_slots = scenario.feedback.max_slots + 1 if scenario.feedback.queued else 0
     return station_parts(
         scenario,
         seeds,
@@ -30,7 +29,7 @@ def stations(scenario: Scenario, seeds: Sequence[int], parts: Sequence[Part]) ->
         {"ue": GroupingUeStation, "node": GroupingNodeStation},
         level_w=scenario.grouping.max_power_w / scenario.grouping.power_levels,
         bandwidth_hz=scenario.channel.bandwidth_hz,
-        queue_slots=scenario.feedback.max_slots + 1 if scenario.feedback.queued else 0,
+        queue_slots=queue_slots if scenario.node.policy == "fifo" else queue_slots * OVERTAKEN,
     )
 
 
@@ -40,8 +39,6 @@ class RealGroupingJob(GroupingJob):
         self._stations = Stations(self.scenario, self.router, setup.health)
         self._starts_s: dict[int, float] = {}
         self.schemas["starts"] = schema("slot", "start_s")
-        # A UE's candidates come in the same reply as its action, so that is checked afterwards.
-        self.router.permits[Transmit] = self.router.permits[Transmit]._replace(check=None)
 
     def play(self) -> Play:
         yield from self._stations.call_the_roll()
@@ -50,17 +47,19 @@ class RealGroupingJob(GroupingJob):
             self.slot = slot + 1
             yield from self._stations.await_reports()
 
-    def advance(self, slot: int) -> FaultState:
-        self.world.advance(slot)
-        return self.router.begin(slot, self.schedule.at(slot, slot - 1, slot))
-
     def _play_on_the_air(self, slot: int, faults: FaultState) -> Steps:
-        sent = yield from self._stations.decide(faults, self.world.present)
-        record = self._chosen(slot, sent, faults)
+        yield from self._stations.scan(faults, self.world.present)
+        node = self._stations.candidates
+        if node is not self.scans.current.node:
+            self.scans.current = Candidates(node, np.full(node.shape, np.nan))
+            self._links = Links(self.scans.current, self.game, self.world.run, self.runs)
+        self.neighbourhood.begin_slot(slot, node, faults)
+
+        sent = yield from self._stations.decide(faults)
+        record = self._on_the_air(slot, sent, faults)
         by_node_bps, sent = yield from self._stations.transmit(record.senders, faults)
 
-        node, used = record.candidates.node, record.level > 0
-        rate_bps = np.where(used, np.take_along_axis(by_node_bps, node, 1)[:, :, None], 0.0)
+        rate_bps = np.where(record.level > 0, np.take_along_axis(by_node_bps, node, 1)[:, :, None], 0.0)
         unknown = np.full(rate_bps.shape, np.nan)
         record.reception = Reception(slot, rate_bps, unknown, unknown, None, None)
         if self._queued:
@@ -69,24 +68,6 @@ class RealGroupingJob(GroupingJob):
             record.cycles = self._cycles(sent.messages.get(Report), node, rate_bps)
         self.records.append(record)
         self._starts_s[slot] = self._stations.start_s
-
-    def _chosen(self, slot: int, sent: Sent, faults: FaultState) -> SlotRecord:
-        node, transmit = self._stations.candidates, sent.messages.get(Transmit) or Transmit.empty()
-        level = self._levels(transmit) if transmit else self._silence
-        on_the_air = np.isin(self.entities, transmit.sender)
-        illegal = on_the_air & Rules(self.game, node >= 0).broken(level).any(1)
-        self.setup.health.dropped["illegal group"] += int(illegal.sum())
-        on_the_air &= ~illegal
-        return SlotRecord(
-            slot=slot,
-            candidates=Candidates(node, np.full(node.shape, np.nan)),
-            present=self.world.present,
-            ue_m=self.world.ue_m,
-            away=self.ue_mask([*indices_of(faults.away, "ue"), *sent.unreached]),
-            senders=self.entities[on_the_air],
-            level=np.where(on_the_air[:, None, None], level, self._silence),
-            cycles=self._no_cycles,
-        )
 
     def _cycles(self, report: Report | None, node: Array, rate_bps: Array) -> Array:
         """What the nodes computed on the links that each UE used; NaN where one of them did not report."""
