@@ -27,6 +27,10 @@ class Suspect(NamedTuple):
     at: int  # the first of its steps in which the replay departs from the record
 
     @property
+    def modules(self) -> list[str]:
+        return [*modules_of([self.player]), *self.outcome.libraries]
+
+    @property
     def departure(self) -> str:
         if self.at < len(self.outcome.actions):
             return f"alone, it acts differently, first in slot {self.player.script.now[self.at]}"
@@ -132,7 +136,7 @@ def _repeat(suspects: list[Suspect], overwhelming: bool) -> tuple[int, bool]:
     further = 0 if overwhelming else FURTHER_STEPS
     turns = [suspects[at % len(suspects)] for at in range(REPLAYS)]
     trials = [_alone(each.player, each.at + 1 + further) for each in turns]
-    modules, count = modules_of([each.player for each in suspects]), 0
+    modules, count = suspects[0].modules, 0
     for hash_seed in HASH_SEEDS:
         count += len(trials)
         for each, again in zip(turns, run_trials(trials, modules, hash_seed)):
@@ -161,7 +165,7 @@ def _swayed(suspect: Suspect, everyone: Sequence[Player], one_process: bool) -> 
     ]
     first = None
     for _ in range(3):
-        outcomes = run_trials(trials, modules_of([player]), HASH_SEEDS[0])
+        outcomes = run_trials(trials, suspect.modules, HASH_SEEDS[0])
         actions = [outcome.actions[1:] for outcome in outcomes]
         differ = [at for at, (one, other) in enumerate(zip(*actions)) if one != other]
         if not differ or first not in (None, actions):

@@ -19,9 +19,6 @@ from edgebed_core.roles import Part, role_name
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.keys import DATA_KEYS, PLUGIN_KEYS, map_plugins
 
-# A role's process would import these itself. Imported once, all the replays of a plug-in share them.
-_SLOW_LIBRARIES = {"torch", "sklearn", "scipy", "pandas"}
-
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -94,13 +91,12 @@ def source_of(run: Run, part: Part) -> Source:
     # An installed plug-in is loaded from where it is installed, and not from its copy.
     differing = [path for path in (*code, *inputs) if began and not _is_one_of(path, began)]
     labels = [name.rpartition("/")[2] for name in plugins] or [settings.get("learner") or settings.get("policy")]
-    libraries = _SLOW_LIBRARIES & {library for name in plugins for library in codes[name].libraries - codes[name].late}
     return Source(
         label=", ".join(label or part.role.__name__ for label in labels),
         plugins=plugins,
         code=[path for path in code if path.is_file()],
         inputs=inputs,
-        modules=[part.role.__module__, *part.imports, *libraries],
+        modules=[part.role.__module__, *part.imports],
         changed=f"{differing[0].name} has changed since the run" if differing else None,
         doubt=_doubt(run, part),
     )

@@ -21,6 +21,9 @@ from edgebed.audit import chance, fences
 from edgebed.audit.isolation import Isolation, View, isolate, libraries
 from edgebed_core.errors import BadInput, RunFailed, describe
 
+# Once one trial has imported any of these, the next are forked with it.
+SLOW_LIBRARIES = ("torch", "sklearn.base", "scipy.stats", "pandas")
+
 
 class Trial(NamedTuple):
     play: Callable[[], Iterator[Any]]  # must pickle
@@ -32,6 +35,7 @@ class Trial(NamedTuple):
 class Outcome:
     actions: list[Any] = field(default_factory=list)
     isolation: Isolation | None = None
+    libraries: list[str] = field(default_factory=list)  # the slow ones that it imported
     error: str | None = None
     died: bool = False  # so that its actions are lost
     missing_file: str | None = None  # these three say what the error was about
@@ -68,7 +72,7 @@ def run_trials(trials: Sequence[Trial], preload: Sequence[str], hash_seed: int |
 def _read_outcome(folder: Path) -> Outcome:
     try:
         return Outcome(**pickle.loads((folder / "outcome").read_bytes()))
-    except (EOFError, pickle.UnpicklingError):
+    except (FileNotFoundError, EOFError, pickle.UnpicklingError):
         return Outcome(error="it died, or gave no answer in time", died=True)
 
 
@@ -88,6 +92,7 @@ def _run_here(folder: Path, shown: list[Path]) -> None:
         except (Exception, SystemExit) as error:
             _note(error, outcome)
         outcome.refused = outcome.refused or next(iter(fences.refused_writes), None)
+        outcome.libraries = [name for name in SLOW_LIBRARIES if name in sys.modules]
         pickle.dump(vars(outcome), result)
 
 
@@ -107,18 +112,18 @@ def main(parent: str, at_once: str, *preload: str) -> None:
     sys.dont_write_bytecode = True
     for module in preload:
         import_module(module)
-    shown, running = libraries(), 0
+    shown, running = libraries(), dict[int, Path]()
     for folder in sorted(Path(parent).resolve().iterdir()):
-        if running >= int(at_once):
-            os.wait()
-            running -= 1
-        if not os.fork():
+        if len(running) >= int(at_once):
+            for module in _read_outcome(running.pop(os.wait()[0])).libraries:
+                import_module(module)
+        if not (child := os.fork()):
             try:
                 _run_here(folder, shown)
             finally:
                 os._exit(0)
-        running += 1
-    for _ in range(running):
+        running[child] = folder
+    for _ in running:
         os.wait()
 
 
