@@ -98,25 +98,27 @@ def watch(
 def audit(
     folder: Folder,
     as_json: Json = False,
-    trust: Annotated[
-        bool, typer.Option("--trust", help="Replay the run's plug-in learners, which runs their code.")
-    ] = False,
+    trust: Annotated[bool, typer.Option("--trust", help="Replay the run's plug-ins, which runs their code.")] = False,
 ) -> None:
     """Check the claims of decentralization; exit 1 if one fails."""
     from edgebed.runs.folder import Run
 
     opened = Run(folder)
     from edgebed.audit.verdicts import audit_run
+    from edgebed.runs.locks import reading
 
-    with stdout_kept_clean():
+    with reading(folder), stdout_kept_clean():
         result = audit_run(opened, trust)
+        _keep_audit(folder, result)
     if as_json:
         print(json.dumps(result, indent=2))
     for name, claim in () if as_json else result["claims"].items():
-        print(f"{name.capitalize()}: {claim['verdict'].upper()}", *claim["evidence"], sep="\n  ")
-    _keep_audit(folder, result)
+        gaps = [f"not checked: {line}" for line in claim["not_checked"]]
+        print(f"{name.capitalize()}: {claim['verdict'].upper()}", *claim["evidence"], *gaps, sep="\n  ")
     if result["verdict"] == "unchecked":
-        raise BadInput(result["claims"]["locality"]["evidence"][0])
+        raise BadInput(
+            next(each["evidence"][0] for each in result["claims"].values() if each["verdict"] == "unchecked")
+        )
     raise typer.Exit(result["verdict"] == "fail")
 
 
