@@ -14,7 +14,7 @@ from edgebed_ue.learners import BUILT_IN
 from support import BOTH, EXAMPLES, GROUPING, assert_same_tables, plugin
 
 ENGINES = ("inline", "processes")
-LOCAL_LEARNERS = [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy"]
+LOCAL_LEARNERS = [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy", f"{EXAMPLES}/gossip.py:Gossip"]
 
 faults = st.fixed_dictionaries(
     {
@@ -38,7 +38,13 @@ situations = st.fixed_dictionaries(
         "channel.fading": st.sampled_from(["rayleigh", "rician", "none"]),
         "channel.path_loss": st.sampled_from(["power-law", "umi"]),
         "feedback.delay": st.sampled_from(["none", "exponential", "capacity"]),
-        "feedback.capacity_hz": st.just(3e8),
+        "feedback.capacity_hz": st.sampled_from([3e8, [1e8, 6e8]]),
+        "feedback.pilots": st.booleans(),
+        "feedback.noise_db": st.sampled_from([0, 3]),
+        "feedback.step_db": st.sampled_from([0, 2]),
+        "channel.link": st.sampled_from(["shannon", "nr"]),
+        "node.policy": st.sampled_from(["fifo", "pricing", f"{EXAMPLES}/load.py:Announcer"]),
+        "messages": st.just({"bytes_per_slot": 1, "neighbour_range_m": 300, "loss": 0.2, "delay_slots": 1}),
         "feedback.loss": st.sampled_from([0, 0.3]),
         "offloading.policy": st.sampled_from(["exact", "random"]),
         "offloading.offline_probability": st.sampled_from([0, 0.3]),
@@ -81,6 +87,8 @@ def test_four_runs_at_once_equal_their_solo_results(run):
 @pytest.mark.parametrize("delay", ["none", "exponential", "capacity"])
 def test_a_seed_gives_the_same_in_any_batch(delay):
     mixed = {"grouping.learner": LOCAL_LEARNERS, "network.ues": 8, "network.speed_mps": 20, "feedback.delay": delay}
+    mixed |= {"node.policy": "pricing", "messages": {"bytes_per_slot": 1, "neighbour_range_m": 300, "loss": 0.2}}
+    mixed |= {"network.ues": len(LOCAL_LEARNERS), "channel.reuse": 3 if delay == "none" else None}
     scenario, seeds = Scenario.load(None, GROUPING | mixed), [5, 6, 7]
     alone = [run_inline(scenario, [seed], lambda: None, lambda *_: None)[0] for seed in seeds]
     batched = run_inline(scenario, seeds, lambda: None, lambda *_: None)

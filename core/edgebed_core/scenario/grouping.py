@@ -55,7 +55,7 @@ class Grouping(Section):
     learning_exponent: Real = setting(0.9, "rho nu", gt=0, le=1)
     regret_weight: Real = setting(0.91, "alpha: weight of the newest regret", gt=0, le=1)
     information_step_db: Real = setting(20.0, "keyed-no-regret: the step to which I is rounded", ge=0.1, le=300)
-    fairness: Real = setting(0.7, "fair: 0 seeks the best total, 1 proportional fairness", ge=0, le=2)
+    fairness: Real = setting(0.8, "fair: 0 seeks the best total, 1 proportional fairness", ge=0, le=2)
     options: dict[str, Any] = setting({}, "handed to a plug-in learner")
 
     @property
