@@ -12,7 +12,7 @@ from edgebed_ue.learners.base import Observation
 FORGETTING = 0.7  # the step after n measurements is n to the minus this
 SMALLEST_STEP = 0.01
 COOLING = 800  # measurements over which the large early step falls away
-BLIND_EARLY_STEP = 0.2
+BLIND_EARLY_STEP = 0.3
 PERSISTENCE_STEP = 0.02
 TRUST = 0.7  # of a persistent deviation, the share that is forecast; others react to it too
 STEP_PER_DB = 2.0  # the least step of a UE whose mean gains change by 1 dB a slot
