@@ -83,7 +83,7 @@ def check_radio(backend: str, overrides: dict[str, Any] | None = None) -> dict[s
 
 def _probe(scenario: Scenario, results: dict[str, str | None]) -> str | None:
     """UE 0 sends weakly, then at full power, then at full power beside UE 1."""
-    full_w, ues = scenario.grouping.max_power_w, scenario.network.ues
+    full_w, ues = min(scenario.grouping.budgets_w), scenario.network.ues
     with closing(open_radio(scenario, [scenario.seed])) as radio:
         gain = np.nan_to_num(radio.scan(0))
         if not gain[0].any():

@@ -48,7 +48,7 @@ class EndsCheck:
     def _slot(self, slot: int, ue: UeEnd, nodes: list[NodeEnd]) -> list[float]:
         """Send to node 0 alone. Returns the rate that each node measures."""
         start_s, grouping = time.time(), self._scenario.grouping
-        ue.transmit(slot, {0: Link(grouping.max_power_w)})
+        ue.transmit(slot, {0: Link(grouping.budget_of(0))})
         time.sleep(max(0, start_s + grouping.slot_s - time.time()))
         return [node.measure(slot, start_s).get(0, 0.0) for node in nodes]
 

@@ -9,9 +9,10 @@ from edgebed_core.scenario import Scenario
 from edgebed_core.streams import ue_streams
 
 
-def weakest_gain(scenario: Scenario) -> float:
-    """Below this mean gain, a node is out of range."""
-    return 10 ** (scenario.grouping.sensitivity_dbm / 10 - 3) / scenario.grouping.max_power_w
+def weakest_gain(scenario: Scenario) -> Array:
+    """For each UE, the mean gain below which a node is out of its range."""
+    grouping = scenario.grouping
+    return 10 ** (grouping.sensitivity_dbm / 10 - 3) / np.resize(grouping.budgets_w, scenario.network.ues)
 
 
 class Propagation:

@@ -23,7 +23,7 @@ class Scans:
         self._radio, scenario = radio, radio.scenario
         shape = (len(radio.layout.run), scenario.grouping.candidates)
         self.current = self._strongest = Candidates(np.full(shape, -1), np.zeros(shape))
-        self._weakest_gain = weakest_gain(scenario)
+        self._weakest_gain = weakest_gain(scenario).repeat(len(radio.seeds))[:, None]
         self._present = radio.world.present
         self._gain: Array | None = None
         self._quiet: list[int] = []

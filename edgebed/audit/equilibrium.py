@@ -20,6 +20,7 @@ from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.grouping.planner import Planner, worth
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.link import shannon
 
 MAX_PROFILES, MAX_STRATEGIES, MAX_PLAYERS = 300_000, 10_000, 12
@@ -63,7 +64,7 @@ class Measurer:
     def __init__(self, run: Run, records: Records, links: Links) -> None:
         self._run, self._records, self._links = run, records, links
         self._game, self._slots, self._ues = Game.of(run.scenario), run.summary["slots"], run.scenario.network.ues
-        self._congested = False
+        self._level_w, self._congested = Powers(run.scenario).level_w, False
         if run.scenario.feedback.queued:
             nodes = read_columns(run, "nodes")
             self._congested = bool((nodes["queued_bits"] + nodes["dropped_bits"]).any())
@@ -112,14 +113,14 @@ class Measurer:
         """What the best fixed strategy adds to a UE's mean utility while it is on the air, the others as they were."""
         game, window = self._game, max(1, self._slots // 5)
         row = self._last_links(self._slots - window)
-        level = np.rint(pick(self._links.power_w, row, 0.0) / game.power_w[1]).astype(np.intp)
+        level = np.rint(pick(self._links.power_w, row, 0.0) / self._level_w[:, None, None]).astype(np.intp)
         quality = pick(self._true_quality(), row, 0.0)
         known = level.any((2, 3)) & ~np.isnan(quality).any((2, 3))
         if not known.any():
             raise Unmeasurable(f"in the last {window:,} slots, no UE was on the air with every link's quality known")
         gains, utilities, planner = np.full(self._ues, np.nan), np.full(self._ues, np.nan), Planner(game)
         for ue in np.flatnonzero(known.any(0)):
-            values = game.link_values(quality[known[:, ue], ue])
+            values = Game.of(self._run.scenario, ue).link_values(quality[known[:, ue], ue])
             utilities[ue] = worth(values, level[known[:, ue], ue]).mean()
             mean_values = values.mean(0, keepdims=True)
             best = planner.best(mean_values, row[-1:, ue, :, 0] >= 0)
@@ -167,7 +168,8 @@ class Measurer:
         self._require_true_gains()
         too_large = Unmeasurable(f"equilibria are counted only up to {MAX_PROFILES:,} joint strategies")
         row = self._last_links(max(0, self._slots - SAMPLES))
-        row = row[:, pick(links.power_w, row[-1], 0.0).any((1, 2))]
+        players = pick(links.power_w, row[-1], 0.0).any((1, 2))
+        row = row[:, players]
         if not row.size:
             raise Unmeasurable("no UE was on the air in the last slot")
         if row.shape[1] > MAX_PLAYERS or game.strategy_count(game.bands) > MAX_STRATEGIES:
@@ -177,7 +179,8 @@ class Measurer:
         if prod(legal.sum(1).tolist()) > MAX_PROFILES:
             raise too_large
         gain = np.nan_to_num(pick(links.gain, row[(row >= 0).any((2, 3)).all(1)]))
-        small = count_equilibria(expected_utilities(game, node, gain, [listing.level[each] for each in legal]))
+        strategies = [listing.level[each] * level_w for each, level_w in zip(legal, self._level_w[players])]
+        small = count_equilibria(expected_utilities(game, node, gain, strategies))
         line = (
             f"pure equilibria: {small['equilibria']} of {small['profiles']:,} joint strategies; "
             f"price of anarchy {number(small['price_of_anarchy'])}"
@@ -186,7 +189,10 @@ class Measurer:
 
 
 def expected_utilities(game: Game, node: Array, gain: Array, strategies: list[Array]) -> Array:
-    """`[ue, strategy of UE 0, strategy of UE 1, ...]`, over `gain[sample, ue, candidate, band]`."""
+    """`[ue, strategy of UE 0, strategy of UE 1, ...]`, over `gain[sample, ue, candidate, band]`.
+
+    Each UE's strategies are watts, as `[strategy, candidate, band]`.
+    """
     utility = np.zeros((len(node), *map(len, strategies)))
     for receiver, band in ((each, band) for each in np.unique(node[node >= 0]) for band in range(game.bands)):
         users, columns = np.nonzero(node == receiver)
@@ -194,7 +200,7 @@ def expected_utilities(game: Game, node: Array, gain: Array, strategies: list[Ar
         levels, choices = zip(
             *(np.unique(strategies[ue][:, at, band], return_inverse=True) for ue, at in zip(users, columns))
         )
-        power_w = np.array(np.meshgrid(*(game.power_w[each] for each in levels), indexing="ij"))
+        power_w = np.array(np.meshgrid(*levels, indexing="ij"))
         table = np.zeros_like(power_w)
         for sample in gain[:, users, columns, band].reshape(len(gain), -1, *[1] * len(users)):
             received_w = power_w * sample

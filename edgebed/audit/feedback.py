@@ -12,6 +12,7 @@ from edgebed.runs.folder import Run
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.messages import Arrival, Feedback, Report
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.link import shannon_sinr
 from edgebed_core.messages import Message, Scan
 
@@ -63,6 +64,7 @@ class Checker:
     def __init__(self, run: Run, records: Records, links: Links) -> None:
         self._run, self._records, self._links = run, records, links
         self._game, self._ues = Game.of(run.scenario), run.scenario.network.ues
+        self._level_w = Powers(run.scenario).level_w
         self._band = np.arange(self._game.bands)
 
     def _candidates(self, slot: Array, ue: Array) -> Array:
@@ -102,7 +104,7 @@ class Checker:
         candidate = self._candidates(arrival.for_slot, ue)[np.arange(len(ue)), column]
         yield "for_slot", arrival.for_slot > self._records.now[rows.step]
         yield "link", (row < 0) | (ue != arrival.sender) | (candidate != arrival.receiver)
-        yield "level", ~same(game.power_w.take(arrival.level, mode="clip"), pick(links.power_w, row))
+        yield "level", ~same(arrival.level * self._level_w.take(ue, mode="clip"), pick(links.power_w, row))
         yield "bits", answered & ~same(arrival.bits, pick(links.rate_bps, row) * game.transmit_s)
         yield "quality", answered & self._impossible(arrival.quality, row)
 
@@ -112,7 +114,8 @@ class Checker:
         row = self._rows_in(feedback)
         _, which, times = np.unique(slot * self._ues + ue, return_inverse=True, return_counts=True)
         yield "for_slot", (slot < 0) | (slot >= now) | (times[which] > 1)
-        yield "level", ~same(game.power_w.take(feedback.level, mode="clip"), pick(links.power_w, row, 0.0))
+        level_w = self._level_w.take(ue, mode="clip")[:, None, None]
+        yield "level", ~same(feedback.level * level_w, pick(links.power_w, row, 0.0))
 
         wrong = self._impossible(feedback.quality, row)
         if Arrival in self._records.received:

@@ -27,7 +27,7 @@ def migrate_journal(run: Run) -> Records:
     }
 
     level = feedback["level"].reshape(shape)
-    sent_w = np.where(level > 0, level * (grouping.max_power_w / grouping.power_levels), grouping.pilot_power_w)
+    sent_w = np.where(level > 0, level * (grouping.budget_of(0) / grouping.power_levels), grouping.pilot_power_w)
     quality = shannon_sinr(feedback["rate_bps"].reshape(shape) / channel.bandwidth_hz) / sent_w
     ue = feedback["ue"]
     received: dict[type[Message], Rows] = {

@@ -83,6 +83,8 @@ class GroupingEnv(ParallelEnv):
         self._scenario = scenario = settle(as_scenario(scenario, (overrides or {}) | own))
         if ends_of(scenario.channel.backend):
             raise BadInput("GroupingEnv needs a radio that lives in the channel; train there, and run on the real one")
+        if len(set(scenario.grouping.budgets_w)) > 1:
+            raise BadInput("GroupingEnv's agents share one game, so give one grouping.max_power_w")
         if any(fault.role.startswith("ue") for fault in scenario.faults):
             raise BadInput("GroupingEnv takes faults of nodes only; use network.visits for UEs that come and go")
         game = Game.of(scenario)

@@ -82,7 +82,7 @@ def station_parts(
             end=end,
             macro=network.nodes,
             candidates=grouping.candidates,
-            best_gain=best_sinr * channel.noise_w * grouping.power_levels / grouping.max_power_w,
+            best_gain=best_sinr * channel.noise_w * grouping.power_levels / grouping.budget_of(0),
             power_hook=channel.power_hook,
             radio_s=scenario.clock.radio_s,
             **more,

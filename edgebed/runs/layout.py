@@ -44,7 +44,7 @@ def survey(scenario: Scenario, seed: int) -> dict[str, Any]:
     if scenario.grouping.enabled:
         in_run = _in_run(scenario, world)
         gain = Propagation(scenario, world).mean_gain(ue_m=_closest_m(scenario, world))[:, :-1]
-        found["macro_only_ues"] = int((in_run & (gain < weakest_gain(scenario)).all(1)).sum())
+        found["macro_only_ues"] = int((in_run & (gain < weakest_gain(scenario)[:, None]).all(1)).sum())
         found["late_ues"] = int((~in_run).sum())
     return found
 

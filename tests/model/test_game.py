@@ -25,6 +25,7 @@ def scenarios(draw, radios=({},)):
     candidates, levels = draw(st.integers(1, 4)), draw(st.integers(1, 4))
     size = draw(st.sampled_from(["auto", *range(1, min(candidates, levels) + 1)]))
     grouping = {"candidates": candidates, "power_levels": levels, "group_size": size}
+    grouping["max_power_w"] = draw(st.sampled_from([0.1, [0.2, 0.01]]))
     channel = {"bands": draw(st.integers(1, 2))} | draw(st.sampled_from(radios))
     return Scenario(grouping=grouping, channel=channel, network={"ues": 3, "nodes": 4})
 
@@ -42,9 +43,14 @@ def every_strategy(game, usable):
             yield level
 
 
-def utilities(game, node, gain, level):
+def watts(scenario, level):
+    return np.array([Game.of(scenario, ue).power_w[own] for ue, own in enumerate(level)])
+
+
+def utilities(scenario, node, gain, level):
     """Each UE's utility, link by link, from `gain[ue, node, band]`."""
-    links = [(ue, node[ue, at], band, game.power_w[level[ue, at, band]]) for ue, at, band in np.argwhere(level)]
+    game, sent_w = Game.of(scenario), watts(scenario, level)
+    links = [(ue, node[ue, at], band, sent_w[ue, at, band]) for ue, at, band in np.argwhere(level)]
     colours, total = game.reuse or len(gain[0]), np.zeros(len(node))
     for link in links:
         ue, target, band, power_w = link
@@ -116,8 +122,8 @@ def test_a_deviation_changes_the_potential_by_exactly_its_utility(scenario, seed
 
     def gap(level):
         received_w = np.zeros((4, game.bands))
-        np.add.at(received_w, node, game.power_w[level] * of_candidates(node, gain))
-        return potential(game, received_w, game.power_w[level].sum()) - utilities(game, node, gain, level)[0]
+        np.add.at(received_w, node, watts(scenario, level) * of_candidates(node, gain))
+        return potential(game, received_w, watts(scenario, level).sum()) - utilities(scenario, node, gain, level)[0]
 
     assert gap(after) == pytest.approx(gap(before), abs=1e-6)
 
@@ -140,13 +146,13 @@ def test_no_ue_gains_by_leaving_an_oracle_that_settled(scenario, seed):
     played = Oracle(scenario, [seed]).play(node[None], of_candidates(node, gain)[None], gain[None])
     (level,), (utility,), ((settled,),) = played
     assert not Rules(game, node >= 0).broken(level).any()
-    assert utility == pytest.approx(utilities(game, node, gain, level))
+    assert utility == pytest.approx(utilities(scenario, node, gain, level))
     assert settled or game.reuse or game.link.name == "nr", "a game with a potential always settles"
     for ue in range(3) if settled else ():
         for other in every_strategy(game, node[ue] >= 0):
             changed = level.copy()
             changed[ue] = other
-            assert utilities(game, node, gain, changed)[ue] <= utility[ue] + 1e-6
+            assert utilities(scenario, node, gain, changed)[ue] <= utility[ue] + 1e-6
 
 
 def test_the_oracle_says_when_best_responses_go_round_for_ever():

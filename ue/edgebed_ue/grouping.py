@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgebed_core.arrays import Rows
+from edgebed_core.arrays import Array, Rows
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.messages import Feedback, Transmit
 from edgebed_core.messages import Inbox, Outbox, Scan
@@ -58,9 +58,12 @@ class GroupingUe(Role):
         for each in range(turn.max() + 1):
             yield rows[turn == each], feedback.where(turn == each)
 
+    def energy_j(self, rows: Rows, level: Array) -> Array:
+        return self.learner.game.energy_j(level)
+
     def _observe(self, rows: Rows, feedback: Feedback) -> Observation:
-        game, quality = self.learner.game, feedback.quality
-        utility = game.utility(feedback.cycles, game.energy_j(feedback.level))
+        quality = feedback.quality
+        utility = self.learner.game.utility(feedback.cycles, self.energy_j(rows, feedback.level))
         if np.count_nonzero(feedback.for_slot < self._last_scan):
             # Late feedback says nothing about a column that has since been given to another node.
             stale = feedback.for_slot[:, None] < self._since[rows]

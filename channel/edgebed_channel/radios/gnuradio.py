@@ -90,7 +90,7 @@ class GnuRadio(Radio):
 
     def transmit(self, slot: int, node: Array, power_w: Array) -> list[Report]:
         scenario, real = self.scenario, np.broadcast_to(node[:, :, None] >= 0, power_w.shape)
-        full_w, owner = scenario.grouping.max_power_w, np.nonzero(real)[0]
+        full_w, owner = max(scenario.grouping.budgets_w), np.nonzero(real)[0]
         mean_snr = np.broadcast_to(self.layout.mean_gain(node)[:, :, None] * full_w, real.shape)[real]
         path_amplitude = NOISE * np.sqrt(mean_snr / scenario.channel.noise_w)
         if slot == 0:

@@ -44,7 +44,7 @@ class TraceRadio(Emulator):
             time_s[paused] = self._trace.nearest_measured_s(slot * grouping.slot_s, paused)
             gain = np.nan_to_num(self._strongest_band(time_s))
             best = paused, gain[paused].argmax(1)
-            gain[best] = np.maximum(gain[best], weakest_gain(self.scenario))
+            gain[best] = np.maximum(gain[best], weakest_gain(self.scenario)[paused])
         return gain[self._ue]
 
     def _strongest_band(self, time_s: Array) -> Array:

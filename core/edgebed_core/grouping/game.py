@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.link import LinkModel, shannon_sinr
+from edgebed_core.link import LinkModel
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.grouping import Grouping
 
@@ -19,6 +19,7 @@ class Game(Grouping):
     """The `[grouping]` settings with the radio's constants. It says nothing of the layout or the seed."""
 
     learner: str
+    max_power_w: float
     exploration_players: int
     inertia: float
     bands: int
@@ -34,6 +35,7 @@ class Game(Grouping):
         own: dict[str, Any] = {
             "learner": scenario.learner_of(ue),
             "defector": None,
+            "max_power_w": grouping.budget_of(ue),
             "exploration_players": ues if grouping.exploration_players == "all" else grouping.exploration_players,
             "inertia": 1 / ues if grouping.inertia is None else grouping.inertia,
             "bands": channel.bands,
@@ -60,9 +62,9 @@ class Game(Grouping):
         """The utility that one watt costs in a slot (Eq. 4, 6)."""
         return self.energy_weight * self.transmit_s
 
-    def energy_j(self, level: Array) -> Array:
-        """Eq. 4, from `level[..., candidate, band]`."""
-        return level.sum(axis=(-2, -1)) * (self.transmit_s * self.power_w[1])
+    def energy_j(self, level: Array, level_w: Array | None = None) -> Array:
+        """Eq. 4, from `level[..., entity, candidate, band]`. `level_w[entity]` is for UEs with other budgets."""
+        return level.sum(axis=(-2, -1)) * (self.transmit_s * (self.power_w[1] if level_w is None else level_w))
 
     def cycles(self, rate_bps: Any) -> Any:
         """Eq. 5: the work that a link delivers in a slot."""
@@ -76,19 +78,15 @@ class Game(Grouping):
         """What a link of this quality yields in a slot at this power. A UE's utility is the sum over its links."""
         return self.rate_worth * self.link.efficiency(quality * power_w) - self.watt_cost * power_w
 
-    def link_values(self, quality: Array) -> Array:
-        """`link_utility` at every level from 0, on a new last axis."""
-        return self.link_utility(quality[..., None], self.power_w)
+    def link_values(self, quality: Array, level_w: Array | None = None) -> Array:
+        """`link_utility` at every level from 0, on a new last axis. `level_w` is as in `energy_j`."""
+        power_w = self.power_w if level_w is None else level_w[:, None, None, None] * np.arange(self.power_levels + 1)
+        return self.link_utility(quality[..., None], power_w)
 
     def size_range(self, usable: Array) -> tuple[Array, Array]:
         """The smallest and largest legal group of each entity, given `usable[entity, candidate]`."""
         count, sizes = usable.sum(axis=1), self.sizes
         return np.minimum(count, sizes[0]), np.minimum(count, sizes[-1])
-
-    def quality(self, rate_bps: Array, level: Array) -> Array:
-        """SINR for each watt, from the Shannon rate reported for a link or its pilot (Eq. 10)."""
-        sent_w = np.where(self.power_w > 0, self.power_w, self.pilot_power_w)
-        return shannon_sinr(rate_bps / self.bandwidth_hz) / sent_w.take(level)
 
 
 class Rules:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from edgebed_core.scenario.base import (
     LEARNERS,
+    MAX_ENTITIES,
     Count,
     Decibels,
     Int,
@@ -37,7 +38,9 @@ class Grouping(Section):
     candidates: Int = setting(5, "strongest nodes that a UE considers", ge=1, le=64)
     group_size: Count | Annotated[Literal["auto"], Word] = setting(2, 'nodes that a UE uses at once, or "auto"')
     power_levels: Int = setting(4, "steps in the power budget", ge=1, le=64)
-    max_power_w: Positive = setting(0.1, "a UE's budget over all its links")
+    max_power_w: Positive | Annotated[list[Positive], Field(min_length=1, max_length=MAX_ENTITIES)] = setting(
+        0.1, "a UE's budget over all its links; a list is repeated over the UEs"
+    )
     pilot_power_w: Positive = setting(1e-3, "on unused links; costs nothing and disturbs nobody")
     sensitivity_dbm: Decibels = setting(-120.0, "a node heard below this at full power is no candidate")
     slot_s: Real = setting(0.5, "length of a slot", ge=1e-6, le=3600)
@@ -65,6 +68,14 @@ class Grouping(Section):
         if self.defector is None:
             return own
         return [self.defector if ue % 3 == 0 else own[ue % len(own)] for ue in range(lcm(3, len(own)))]
+
+    @property
+    def budgets_w(self) -> list[float]:
+        """The `max_power_w` of each UE, as a list that repeats."""
+        return self.max_power_w if isinstance(self.max_power_w, list) else [self.max_power_w]
+
+    def budget_of(self, ue: int) -> float:
+        return self.budgets_w[ue % len(self.budgets_w)]
 
     @property
     def sizes(self) -> range:

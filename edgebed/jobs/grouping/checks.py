@@ -1,5 +1,6 @@
 """Refuse a grouping job that cannot run as asked. Stored runs are not held to this, so that they always open."""
 
+from edgebed_core.ends import ends_of
 from edgebed_core.errors import BadInput
 from edgebed_core.plugins import load_plugin
 from edgebed_core.scenario import Scenario
@@ -16,6 +17,8 @@ def check_grouping(scenario: Scenario) -> None:
             f"grouping.transmit_s, the time on the air, is {grouping.transmit_s:g} s, which does not fit in a "
             f"slot_s of {grouping.slot_s:g} s; set transmit_s to {grouping.slot_s:g} or less"
         )
+    if len(set(grouping.budgets_w)) > 1 and ends_of(scenario.channel.backend):
+        raise BadInput(f"the UEs of the backend {scenario.channel.backend} set their own power; give one max_power_w")
     for name in dict.fromkeys(grouping.learners):
         if name not in BUILT_IN_LEARNERS:
             _check_plugin(name, scenario)

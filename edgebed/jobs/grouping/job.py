@@ -20,6 +20,7 @@ from edgebed_channel.steps import Sent, Step
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.grouping.messages import Arrival, Computed, Load, Report, Transmit
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.roles import Part, entities_of, indices_of
 
 OVERTAKEN = 10  # times as long as first in, first out, for which feedback waits under another policy
@@ -29,13 +30,13 @@ BLOCK_VALUES = 3_000_000  # of links times power levels; it bounds the memory of
 class Links:
     """The links of a set of candidates, in the order of their nodes, and the rules that go with them."""
 
-    def __init__(self, candidates: Candidates, game: Game, run: Array, runs: int) -> None:
+    def __init__(self, candidates: Candidates, game: Game, powers: Powers, run: Array, runs: int) -> None:
         self.candidates, self.rules = candidates, Rules(game, candidates.node >= 0)
         node = (candidates.node * runs + run[:, None]).repeat(game.bands, 1)
         real = np.flatnonzero(node >= 0)
         self.link = real[node.take(real).argsort(kind="stable")]
         self.ue, self.node = self.link // node.shape[1], node.take(self.link)
-        self.level_w = np.full(len(self.link), game.power_w[1])
+        self.level_w = powers.level_w.take(self.ue)
 
 
 class GroupingJob(SlottedJob):
@@ -44,6 +45,7 @@ class GroupingJob(SlottedJob):
     def __init__(self, setup: Setup, parts: Sequence[Part]) -> None:
         scenario = setup.radio.scenario
         self.game = game = Game.of(scenario)
+        self.powers = Powers(scenario, len(setup.radio.seeds))
         permits = {
             Transmit: Permit("ue", {"level": (game.candidates, game.bands)}, self._illegal),
             Report: Permit("node"),
@@ -53,7 +55,7 @@ class GroupingJob(SlottedJob):
         super().__init__(setup, parts, permits)
         self._queued, self._lateness = scenario.feedback.queued, setup.radio.capabilities.max_delay_slots
         self._silence = np.zeros((len(self.entities), game.candidates, game.bands), np.uint8)
-        self._links = Links(self.scans.current, game, self.world.run, self.runs)
+        self._links = Links(self.scans.current, game, self.powers, self.world.run, self.runs)
         self._delay = FeedbackDelay(scenario, self.seeds)
         waiting_slots = scenario.feedback.max_slots + self.schedule.longest_delay + 2 if self._queued else 0
         plain_nodes = scenario.node.policy == "fifo"
@@ -76,7 +78,7 @@ class GroupingJob(SlottedJob):
 
     def play_slot(self, slot: int, faults: FaultState) -> Generator[Step, Any, None]:
         if self._links.candidates is not self.scans.current:
-            self._links = Links(self.scans.current, self.game, self.world.run, self.runs)
+            self._links = Links(self.scans.current, self.game, self.powers, self.world.run, self.runs)
         if faults.restarted:
             self._feedback.forget(entities_of(indices_of(faults.restarted, "ue"), self.runs))
 
@@ -85,7 +87,7 @@ class GroupingJob(SlottedJob):
         record = self._on_the_air(slot, sent, faults)
 
         # The radio carries the bits and the pilots to the nodes.
-        power_w = self.game.power_w.take(record.level)
+        power_w = self.powers.power_w(record.level)
         receptions = self.air.transmit(slot, record.candidates.node, power_w, indices_of(faults.away, "node"))
         reported = [record if each.slot == slot else self.records[each.slot - slot] for each in receptions]
         for sent_in, reception in zip(reported, receptions):
@@ -139,7 +141,7 @@ class GroupingJob(SlottedJob):
     def _hand_to_nodes(self, record: SlotRecord, reception: Reception, faults: FaultState) -> None:
         record.reception, links = reception, self._links
         if links.candidates is not record.candidates:  # the radio is late, and there has been a scan since
-            links = Links(record.candidates, self.game, self.world.run, self.runs)
+            links = Links(record.candidates, self.game, self.powers, self.world.run, self.runs)
         quality = reception.measured.take(links.link)
         heard, due = quality > 0, self._delay.due(self.router.now, record.candidates.node, record.level, faults)
         if len(record.senders) < len(self.entities):  # a UE that is off the air sends no pilots, and gets no feedback
@@ -206,9 +208,9 @@ class GroupingJob(SlottedJob):
             return made
         block, oracle_utility = self._analysed
         self._snapshots.add(block.records)
-        made["slots"] = tables.slots_table(block, self.game, oracle_utility)
+        made["slots"] = tables.slots_table(block, self.game, self.powers, oracle_utility)
         if "links" in self.schemas:
-            made["links"] = tables.links_table(block, self.game)
+            made["links"] = tables.links_table(block, self.powers)
         if "nodes" in self.schemas:
             made["nodes"] = tables.nodes_table(block)
         return made

@@ -12,6 +12,7 @@ from edgebed_channel.radios.base import Radio
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.planner import Planner, worth
+from edgebed_core.grouping.powers import Powers
 
 POINTS = 250  # on a learning curve
 RATE_TOLERANCE = 0.05  # between a radio's own rates and those that follow from its gains
@@ -64,6 +65,7 @@ class Metrics:
         self._runs, self._ues = len(radio.seeds), scenario.network.ues
         self._game = game = Game.of(scenario)
         self._planner, self._yardsticks = Planner(game), Yardsticks(radio)
+        self._powers = Powers(scenario, self._runs)
         self._stride = -(-scenario.slots // POINTS)
         entities = self._ues * self._runs
         self._slots = 0
@@ -77,12 +79,12 @@ class Metrics:
     def add(self, block: Block) -> Array:
         """Take in the next block. Returns the oracle's utility `[slot, entity]`."""
         game, oracle = self._game, self._yardsticks.oracle(block)
-        energy_j = game.energy_j(block.level)
+        energy_j = self._powers.energy_j(block.level)
         utility = game.utility(block.cycles, energy_j)
         known, sending = ~np.isnan(utility), energy_j > 0
         quality = self._yardsticks.true_quality(block)
         compared = sending & known & ~np.isnan(quality.sum((2, 3)))
-        values = game.link_values(quality)
+        values = self._powers.link_values(quality)
         values[~compared] = 0.0
         terms = (1.0, block.present, utility, block.cycles, energy_j, np.nan_to_num(oracle.utility), oracle.energy_j)
         terms += (

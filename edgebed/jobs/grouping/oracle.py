@@ -12,6 +12,7 @@ from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.grouping.planner import Planner, worth
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.grouping.sampler import Sampler
 from edgebed_core.scenario import Scenario
 from edgebed_core.streams import stream
@@ -33,27 +34,32 @@ def why_none(scenario: Scenario) -> str | None:
 class PrivateBands:
     """Games in which only UEs on the same band of the same node interfere. Arrays are `[turn, game, ...]`."""
 
-    def __init__(self, game: Game, nodes: int, node: Array, gain: Array, level: Array) -> None:
+    def __init__(self, game: Game, nodes: int, node: Array, gain: Array, level: Array, level_w: Array) -> None:
         self.game, self.gain, self.level, self.usable = game, gain, level, node >= 0
+        self.level_w = level_w  # the power of one level
         self.games = np.arange(node.shape[1])
         self.receiver = receivers(node, self.games, nodes, game.bands)
         self.contested = self.receiver  # what a link shares with those that it disturbs
-        self.total_w = np.bincount(self.receiver.ravel(), (game.power_w[level] * gain).ravel())
+        self.total_w = np.bincount(self.receiver.ravel(), (level * level_w[..., None, None] * gain).ravel())
         self._planner = Planner(game)
+
+    def power_w(self, turn: int, games: Array, level: Array) -> Array:
+        return level * self.level_w[turn, games, None, None]
 
     def others_w(self, turn: int, games: Array) -> Array:
         """What the other UEs put on the receiver of each `[game, candidate, band]`."""
-        own_w = self.game.power_w.take(self.level[turn, games]) * self.gain[turn, games]
+        own_w = self.power_w(turn, games, self.level[turn, games]) * self.gain[turn, games]
         return np.maximum(self.total_w.take(self.receiver[turn, games]) - own_w, 0.0)
 
     def best_response(self, turn: int, games: Array) -> tuple[Array, Array]:
         """The best strategy in each game, and whether it beats the UE's present one."""
-        values = self.game.link_values(self.gain[turn, games] / (self.others_w(turn, games) + self.game.noise_w))
+        quality = self.gain[turn, games] / (self.others_w(turn, games) + self.game.noise_w)
+        values = self.game.link_values(quality, self.level_w[turn, games])
         best = self._planner.best(values, self.usable[turn, games])
         return best, worth(values, best) > worth(values, self.level[turn, games])
 
     def move(self, turn: int, games: Array, level: Array) -> None:
-        own_w = self.game.power_w.take(level) * self.gain[turn, games]
+        own_w = self.power_w(turn, games, level) * self.gain[turn, games]
         self.total_w[self.receiver[turn, games]] = self.others_w(turn, games) + own_w
         self.level[turn, games] = level
 
@@ -64,26 +70,28 @@ class ReusedBands(PrivateBands):
     A UE's own links then disturb each other, so its utility is no sum over links, and it tries every strategy.
     """
 
-    def __init__(self, game: Game, nodes: int, node: Array, gain: Array, level: Array, cross_gain: Array) -> None:
-        super().__init__(game, nodes, node, gain, level)
+    def __init__(
+        self, game: Game, nodes: int, node: Array, gain: Array, level: Array, level_w: Array, cross_gain: Array
+    ) -> None:
+        super().__init__(game, nodes, node, gain, level, level_w)
         assert game.reuse
         self.node, self.cross_gain, self.colour = node, cross_gain, node % game.reuse
         self.contested = receivers(self.colour, self.games, max(nodes, game.reuse), game.bands)
         self._colour_of_node = np.arange(cross_gain.shape[2]) % game.reuse
         self._listing = Listing(game)
         self._legal = self._listing.legal(self.usable.reshape(-1, game.candidates)).reshape(*node.shape[:2], -1)
-        # [link, strategy]: the candidate, band and power of each link. Unused links pad a small group.
+        # [link, strategy]: the candidate, band and level of each link. Unused links pad a small group.
         by_link = self._listing.level.reshape(len(self._listing), -1)
         self._link = np.argsort(by_link == 0, axis=1, kind="stable")[:, : game.sizes[-1]].T
         self._candidate, self._band = np.divmod(self._link, game.bands)
-        self._power_w = game.power_w[np.take_along_axis(by_link.T, self._link, axis=0)]
+        self._given = np.take_along_axis(by_link.T, self._link, axis=0)
         self.leaked_w = sum(self._leak_w(turn, self.games) for turn in range(len(node)))  # [game, node, band]
 
     def _leak_w(self, turn: int, games: Array) -> Array:
         """What one UE's links put on each `[game, node, band]` that they are not meant for."""
         level, node = self.level[turn, games], self.node[turn, games]
         row, candidate, band = level.nonzero()
-        target, power_w = node[row, candidate, None], self.game.power_w[level[row, candidate, band], None]
+        target, power_w = node[row, candidate, None], self.power_w(turn, games, level)[row, candidate, band, None]
         disturbed = (self._colour_of_node == self._colour_of_node[target]) & (
             np.arange(len(self._colour_of_node)) != target
         )
@@ -94,17 +102,18 @@ class ReusedBands(PrivateBands):
     def best_response(self, turn: int, games: Array) -> tuple[Array, Array]:
         rows, node = np.arange(len(games)), self.node[turn, games]
         own_leak = self.cross_gain[turn, games[:, None], node]  # for each watt sent to another node of the colour
-        colour, power_w = self.colour[turn, games], self.game.power_w[self.level[turn, games]]
+        colour, power_w = self.colour[turn, games], self.power_w(turn, games, self.level[turn, games])
         same_colour = (colour[:, :, None] == colour[:, None, :]) & ~np.eye(node.shape[1], dtype=bool)
         own_leak_w = own_leak * (same_colour[..., None] * power_w[:, None]).sum(axis=2)
         leaked_w = np.maximum(self.leaked_w[games[:, None], node] - own_leak_w, 0.0)
         floor_w = self.others_w(turn, games) + leaked_w + self.game.noise_w
 
+        links = list(zip(self._candidate, self._band, self._given[:, None] * self.level_w[turn, games, None]))
         utility = np.zeros((len(games), len(self._listing)))
-        for candidate, band, sent_w in zip(self._candidate, self._band, self._power_w):
+        for candidate, band, sent_w in links:
             sibling_w = sum(
                 same_colour[:, candidate, other] * np.where(other_band == band, other_w, 0.0)
-                for other, other_band, other_w in zip(self._candidate, self._band, self._power_w)
+                for other, other_band, other_w in links
             )
             disturbance_w = floor_w[:, candidate, band] + sibling_w * own_leak[:, candidate, band]
             utility += self.game.link_utility(self.gain[turn, games][:, candidate, band] / disturbance_w, sent_w)
@@ -144,7 +153,7 @@ class Oracle:
     def __init__(self, scenario: Scenario, seeds: Sequence[int]) -> None:
         self._game = game = Game.of(scenario)
         self._ues, self._nodes = scenario.network.ues, scenario.network.nodes
-        self._sampler = Sampler(game)
+        self._sampler, self._powers = Sampler(game), Powers(scenario)
         self._streams = [stream(seed, "oracle") for seed in seeds]
         has_potential = game.link.name == "shannon" and not game.reuse
         self._sweeps = SWEEPS if has_potential else SWEEPS_WITHOUT_POTENTIAL
@@ -187,15 +196,16 @@ class Oracle:
         level = start.reshape(gain.shape)
 
         in_turn = games, draws[..., -1].argsort(axis=1).T  # indexes [game, ue] as [turn, game], in a random order
+        by_turn = node[in_turn], gain[in_turn], level[in_turn], self._powers.level_w[in_turn[1]]
         if cross_gain is None:
-            bands = PrivateBands(game, self._nodes, node[in_turn], gain[in_turn], level[in_turn])
+            bands = PrivateBands(game, self._nodes, *by_turn)
         else:
             cross_gain = np.nan_to_num(cross_gain)  # unknown for a UE that is away, and so sends nothing
-            bands = ReusedBands(game, self._nodes, node[in_turn], gain[in_turn], level[in_turn], cross_gain[in_turn])
+            bands = ReusedBands(game, self._nodes, *by_turn, cross_gain[in_turn])
         settled = settle(bands, self._sweeps)
         level[in_turn] = bands.level
 
-        power_w, floor_w = game.power_w.take(level), game.noise_w
+        power_w, floor_w = self._powers.power_w(level), game.noise_w
         if game.reuse and cross_gain is not None:
             floor_w += reuse_interference_w(node, power_w, cross_gain, game.reuse)
         quality = link_quality(gain, power_w, receivers(node, games[:, None], self._nodes, game.bands), floor_w)

@@ -24,10 +24,10 @@ def ue_parts(scenario: Scenario, seeds: Sequence[int]) -> list[Part]:
         from edgebed.jobs.grouping.privileged import privileged_part
 
         return [privileged_part(scenario, seeds)]
-    by_learner = defaultdict(list)
+    alike = defaultdict(list)
     for ue in range(scenario.network.ues):
-        by_learner[scenario.learner_of(ue)].append(ue)
-    return [Part("ue", GroupingUe, Game.of(scenario, ues[0]), ues) for ues in by_learner.values()]
+        alike[scenario.learner_of(ue), scenario.grouping.budget_of(ue)].append(ue)
+    return [Part("ue", GroupingUe, Game.of(scenario, ues[0]), ues) for ues in alike.values()]
 
 
 def slot_bits(scenario: Scenario, node: int) -> float | None:

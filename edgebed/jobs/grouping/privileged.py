@@ -10,8 +10,9 @@ from edgebed_channel.air import Air
 from edgebed_channel.faults import FaultSchedule
 from edgebed_channel.radios import open_radio
 from edgebed_channel.scans import Scans
-from edgebed_core.arrays import Array
+from edgebed_core.arrays import Array, Rows
 from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.roles import Part, indices_of
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import Section
@@ -63,10 +64,8 @@ class QLearning(BetterResponse):
         self, scenario: Scenario, run_seeds: Sequence[int], game: Game, seeds: Sequence[int], ues: Sequence[int]
     ) -> None:
         super().__init__(game, seeds, ues)
-        self._runs, self._horizon = (
-            len(run_seeds),
-            scenario.feedback.max_slots + FaultSchedule(scenario).longest_delay + 3,
-        )
+        self._runs = len(run_seeds)
+        self._horizon = scenario.feedback.max_slots + FaultSchedule(scenario).longest_delay + 3  # of late feedback
         self._utilities = KeyedUtilities(game, len(seeds))
         # A joint strategy's fingerprint is the UEs' strategies times these.
         self._fingerprint_weights = np.random.default_rng(0).integers(1, 2**62, scenario.network.ues)
@@ -114,8 +113,13 @@ class Everything(Section):
 class PrivilegedUes(GroupingUe):
     def make_learner(self) -> Learner:
         scenario, run_seeds = self.settings.scenario, self.settings.run_seeds
+        self._level_w = Powers(scenario, len(run_seeds)).level_w
         kind = pkgutil.resolve_name(BUILT_IN_LEARNERS[scenario.learner_of(0)].home)
         return kind(scenario, run_seeds, Game.of(scenario), self.members.seeds, self.ues)
+
+    def energy_j(self, rows: Rows, level: Array) -> Array:
+        """These UEs are one batch even if their budgets differ."""
+        return self.learner.game.energy_j(level, self._level_w[rows])
 
 
 def privileged_part(scenario: Scenario, seeds: Sequence[int]) -> Part:

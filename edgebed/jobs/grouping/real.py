@@ -27,7 +27,7 @@ def stations(scenario: Scenario, seeds: Sequence[int], parts: Sequence[Part]) ->
         seeds,
         parts,
         {"ue": GroupingUeStation, "node": GroupingNodeStation},
-        level_w=scenario.grouping.max_power_w / scenario.grouping.power_levels,
+        level_w=scenario.grouping.budget_of(0) / scenario.grouping.power_levels,
         bandwidth_hz=scenario.channel.bandwidth_hz,
         queue_slots=queue_slots if scenario.node.policy == "fifo" else queue_slots * OVERTAKEN,
     )

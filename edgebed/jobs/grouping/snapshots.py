@@ -10,6 +10,7 @@ from edgebed.jobs.grouping.tables import Block, SlotRecord
 from edgebed.jobs.statistics import finite
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.scenario import Scenario
 
 MOST_SNAPSHOTS, MOST_UES_IN_ALL = 20, 6000  # overview.json holds them, and is written twice a second
@@ -21,7 +22,7 @@ class Snapshots:
     """Of a single run. They are evenly spaced, and each covers the slots just before it."""
 
     def __init__(self, scenario: Scenario, game: Game) -> None:
-        self._game, self._nodes = game, scenario.network.nodes + 1
+        self._game, self._powers, self._nodes = game, Powers(scenario), scenario.network.nodes + 1
         count = min(MOST_SNAPSHOTS, max(1, MOST_UES_IN_ALL // scenario.network.ues))
         self._every = max(SHORTEST, ceil(scenario.slots / count))
         self._recent: deque[SlotRecord] = deque(maxlen=min(LONGEST, self._every))
@@ -43,7 +44,7 @@ class Snapshots:
         block = Block(list(self._recent))
         used = block.level.max(3) > 0
         received_bps = np.bincount(block.node[used], np.nan_to_num(block.rate_bps).sum(3)[used], self._nodes)
-        utility = self._game.utility(block.cycles, self._game.energy_j(block.level))
+        utility = self._game.utility(block.cycles, self._powers.energy_j(block.level))
         counted = block.present & ~np.isnan(utility)
         with np.errstate(invalid="ignore"):
             mean_utility = np.where(counted, utility, 0).sum(0) / counted.sum(0)

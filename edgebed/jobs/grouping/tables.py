@@ -11,6 +11,7 @@ from edgebed_channel.recorder import grid, schema
 from edgebed_channel.scans import Candidates
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.powers import Powers
 
 LOAD_FIELDS = ("received_bits", "computed_bits", "dropped_bits", "queued_bits")
 SLOTS = schema("slot ue", "utility cycles energy_j oracle_utility")
@@ -79,8 +80,8 @@ class Block:
         return {name: np.array([load[name] for load in loads]) for name in LOAD_FIELDS}
 
 
-def slots_table(block: Block, game: Game, oracle_utility: Array) -> Columns:
-    energy_j = game.energy_j(block.level)
+def slots_table(block: Block, game: Game, powers: Powers, oracle_utility: Array) -> Columns:
+    energy_j = powers.energy_j(block.level)
     return grid(
         slot=block.slots[:, None],
         ue=np.arange(block.level.shape[1]),
@@ -91,14 +92,14 @@ def slots_table(block: Block, game: Game, oracle_utility: Array) -> Columns:
     )
 
 
-def links_table(block: Block, game: Game) -> Columns:
+def links_table(block: Block, powers: Powers) -> Columns:
     return grid(
         block.node >= 0,
         slot=block.slots[:, None, None, None],
         ue=np.arange(block.level.shape[1])[:, None, None],
         node=block.node[..., None],
-        band=np.arange(game.bands),
-        power_w=game.power_w.take(block.level),
+        band=np.arange(block.level.shape[3]),
+        power_w=powers.power_w(block.level),
         rate_bps=block.rate_bps,
         gain=block.gain,
         mean_gain=block.mean_gain[..., None],

@@ -14,6 +14,7 @@ from edgebed_channel.interference import link_quality, receivers
 from edgebed_channel.radios.base import Radio
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
+from edgebed_core.grouping.powers import Powers
 
 NO_GAINS = "there is no oracle: the radio backend does not know the true gains"
 OVER_CAPACITY = "there is no oracle: it does not model queues, and here it would send a node more than its capacity"
@@ -30,6 +31,7 @@ class Yardsticks:
     def __init__(self, radio: Radio) -> None:
         self._scenario = scenario = radio.scenario
         self._game, self._run, self._runs = Game.of(scenario), radio.world.run, len(radio.seeds)
+        self._powers = Powers(scenario, self._runs)
         self._own_rates = radio.checked and radio.capabilities.true_gains  # its rates need not follow from its gains
         self._no_oracle = why_none(scenario) if radio.capabilities.true_gains else NO_GAINS
         self._oracle = None if self._no_oracle else Oracle(scenario, radio.seeds)
@@ -52,7 +54,7 @@ class Yardsticks:
             # From its first overload on, the oracle would have a backlog.
             overloaded = np.logical_or.accumulate(self._overloads(block, level)) | self.overloaded
             utility, self.overloaded = np.where(overloaded[:, self._run], np.nan, utility), overloaded[-1]
-        return OraclePlay(utility, self._game.energy_j(level))
+        return OraclePlay(utility, self._powers.energy_j(level))
 
     def _overloads(self, block: Block, level: Array) -> Array:
         """`[slot, run]`: whether these levels would send some node more than it computes in a slot."""
@@ -73,11 +75,11 @@ class Yardsticks:
         if not game.link.interferes:
             return block.gain / game.noise_w
         receiver = receivers(block.node, self._games(block), self._scenario.network.nodes, game.bands)
-        return link_quality(block.gain, game.power_w.take(level), receiver, game.noise_w)
+        return link_quality(block.gain, self._powers.power_w(level), receiver, game.noise_w)
 
     def model_rate_bps(self, block: Block, level: Array) -> Array:
         """What the oracle takes these levels to deliver."""
-        return self._game.link.rate_bps(self._model_quality(block, level) * self._game.power_w.take(level))
+        return self._game.link.rate_bps(self._model_quality(block, level) * self._powers.power_w(level))
 
     def rate_check(self, block: Block) -> tuple[Array | float, Array | float]:
         """Each `[slot, entity]`'s rate as the radio reported it, and as it follows from the gains."""
