@@ -13,6 +13,7 @@ from typing import Any
 
 from edgebed.jobs import logged
 from edgebed.jobs.base import Job, Result
+from edgebed.jobs.grouping.tables import LINKS, SLOTS
 from edgebed.runs import alive, positions
 from edgebed_channel.journal import Journal
 from edgebed_channel.radios.base import Radio
@@ -44,15 +45,21 @@ class Writer:
         self._recorder, self._thread = Recorder(folder), ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._saved: dict[str, bytes] = {}
-        self._recorder.create("metrics", logged.SCHEMA)
+        from edgebed.jobs.offloading.job import ROUNDS  # its yardsticks run on an engine, which imports this module
+
+        # Scripts can open these tables in any run, whichever jobs it had.
+        schemas = {"slots": SLOTS, "rounds": ROUNDS, "metrics": logged.SCHEMA}
+        if radio.scenario.record.links:
+            schemas["links"] = LINKS
         self._positions = positions.Positions(radio.scenario) if radio.world.moves else None
         if self._positions:
-            self._recorder.create("positions", positions.SCHEMA)
+            schemas["positions"] = positions.SCHEMA
         for job in jobs:
-            for name, schema in job.schemas.items():
-                self._recorder.create(name, schema)
+            schemas |= job.schemas
             if radio.scenario.record.links:
                 job.router.journal = Journal(job.clock)
+        for name, schema in schemas.items():
+            self._recorder.create(name, schema)
         write_bytes(folder / alive.HELD, bytes(RESERVE_BYTES))
         self._held = alive.hold(folder)
 
