@@ -75,6 +75,21 @@ def paper_dqn(out):
     show(sweep(out / "default", None, 10, {}, {"grouping.enabled": False}).filter(regex="delay_s|optimum_s|baselines"))
 
 
+def dqn_sgd(out):
+    """What the paper's DQN needs in order to learn with SGD."""
+    printed = {"random_starts": False, "scaled_reward": False}
+    cases = {
+        "0.01": {"learning_rate": 0.01},
+        "0.1": {"learning_rate": 0.1},
+        "0.1, no random starts": {"learning_rate": 0.1, "random_starts": False},
+        "0.1, the paper's reward": {"learning_rate": 0.1, "scaled_reward": False},
+        "0.0001, neither departure": {"learning_rate": 1e-4, **printed},
+    }
+    axis = [{"name": name, "offloading": settings} for name, settings in cases.items()]
+    table = sweep(out, "paper-offloading", 3, {"case": axis}, {"offloading.optimizer": "sgd"})
+    show(table.pivot(index="case", columns="seed", values="delay_s"))
+
+
 def batteries(out):
     for scenario in ("battery-3", "battery-50"):
         for policy in ("dqn-shared", "dqn"):
@@ -91,4 +106,4 @@ def federated(out):
 
 
 if __name__ == "__main__":
-    run_rows([learners, early, group_size, recovery, paper_dqn, batteries, federated])
+    run_rows([learners, early, group_size, recovery, paper_dqn, dqn_sgd, batteries, federated])
