@@ -30,15 +30,24 @@ class Plugins:
     """
 
     def __init__(
-        self, role: Role, kind: Any, settings: BaseModel, neighbours: Sequence[list[str]], built_in: bool = False
+        self,
+        role: Role,
+        kind: Any,
+        settings: BaseModel | list[Any],
+        neighbours: Sequence[list[str]],
+        built_in: bool = False,
     ) -> None:
-        """A class that is `built_in` draws from no global generator, so those need not be swapped."""
+        """A class that is `built_in` draws from no global generator, so those need not be swapped.
+
+        `settings` may be a list, with one for each row.
+        """
         self._role, self.kind, seeds = role, kind, role.members.seeds
         self._generators = None if built_in else [OwnGenerators(seed) for seed in seeds]
         self.instances: list[Any] = [None] * len(seeds)
+        each = settings if isinstance(settings, list) else [settings] * len(seeds)
         with self.batch():
             for row, seed in enumerate(seeds):
-                own = own_settings(settings, role.name(row), neighbours[row], Log(row, role.logged))
+                own = own_settings(each[row], role.name(row), neighbours[row], Log(row, role.logged))
                 with self.turn(row, 0):
                     self.instances[row] = kind(own, stream(seed, "plug-in"))
 

@@ -140,7 +140,7 @@ class Session:
                 "layout": self._layouts[run],
                 "slots": first.slots,
                 "slots_per_s": first.slots / looped_s if first.slots else None,
-                **dict.fromkeys(("grouping", "offloading", "federated")),
+                **dict.fromkeys(("grouping", "tasks", "offloading", "federated")),
                 "faults": faults,
                 "missing": missing,
                 "late": dict(health.late),

@@ -89,7 +89,11 @@ class Run:
 
         path = self.path / f"{name}.parquet"
         if not path.exists():
-            conditions = {"nodes": 'feedback.delay = "capacity"', "positions": "UEs that move"}
+            conditions = {
+                "nodes": 'feedback.delay = "capacity"',
+                "positions": "UEs that move",
+                "tasks": "tasks.enabled",
+            }
             needs = conditions.get(name, "record.links = true")
             raise BadInput(f"{self.path} has no {name} table; a run writes it with {needs}")
         try:
@@ -111,6 +115,10 @@ class Run:
     @cached_property
     def nodes(self) -> "pd.DataFrame":
         return self.table("nodes")
+
+    @cached_property
+    def tasks(self) -> "pd.DataFrame":
+        return self.table("tasks").sort_values("task", ignore_index=True)
 
     @cached_property
     def rounds(self) -> "pd.DataFrame":

@@ -25,6 +25,7 @@ from edgebed_core.scenario.learners import traits_of
 from edgebed_core.scenario.network import Network
 from edgebed_core.scenario.offloading import Federated, Offloading
 from edgebed_core.scenario.running import Clock, Fault, Record
+from edgebed_core.scenario.tasks import Tasks
 
 BUILT_IN = Path(__file__).parent / "builtin"
 MAX_FILE_BYTES = 1_000_000
@@ -41,6 +42,7 @@ class Scenario(Section):
     feedback: Feedback = Field(default_factory=Feedback)
     node: Node = Field(default_factory=Node)
     messages: Messages = Field(default_factory=Messages)
+    tasks: Tasks = Field(default_factory=Tasks)
     offloading: Offloading = Field(default_factory=Offloading)
     federated: Federated = Field(default_factory=Federated)
     clock: Clock = Field(default_factory=Clock)
@@ -106,7 +108,8 @@ class Scenario(Section):
     @property
     def jobs(self) -> list[str]:
         """The packages of `edgebed.jobs` that it runs. One that plays slots comes first."""
-        return [name for name in ("grouping", "offloading") if getattr(self, name).enabled]
+        slotted = "tasks" if self.tasks.enabled else "grouping"
+        return [name for name in (slotted, "offloading") if getattr(self, name).enabled]
 
     @property
     def macro(self) -> str:
@@ -119,6 +122,21 @@ class Scenario(Section):
         nodes = range(self.network.nodes) if self.grouping.enabled else ()
         names = [*(f"ue-{ue}" for ue in range(ues)), *(f"node-{node}" for node in nodes), self.macro]
         return [*names, "controller"] if self.offloading.enabled else names
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tasks_have_slots(cls, given: Any) -> Any:
+        """Tasks take the place of the stream, so `grouping.enabled = false` beside them asks for nothing more."""
+        if not (isinstance(given, dict) and given.get("tasks") and given.get("grouping")):
+            return given
+        grouping, tasks = given["grouping"], given["tasks"]
+        if isinstance(grouping, Grouping):
+            grouping = grouping.model_dump(exclude_unset=True)
+        if isinstance(tasks, Tasks):
+            tasks = dict(tasks)
+        if isinstance(grouping, dict) and isinstance(tasks, dict) and tasks.get("enabled") is True:
+            return given | {"grouping": {key: value for key, value in grouping.items() if key != "enabled"}}
+        return given
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -1,0 +1,1 @@
+"""Tasks with deadlines, which each UE computes itself or sends to nodes."""
