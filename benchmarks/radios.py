@@ -1,6 +1,8 @@
 """What the radio backends measure, on seeds that nothing was tuned on."""
 
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,11 @@ import edgebed
 from edgebed_channel.radios import open_radio
 from harness import run_rows
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from shaped import shaped_run
+
 FIRST = 9001
+RATES_BPS = np.array([0.5e6, 1e6, 2e6, 5e6, 10e6])
 
 
 def closed_form(out):
@@ -49,5 +55,42 @@ def gnuradio(out):
     print(pd.DataFrame(rows).round(4).to_string())
 
 
+def udp_rates(out):
+    """It needs root, for network namespaces."""
+    every_link = {"network.ues": 1, "grouping": {"group_size": 5, "power_levels": 5}, "slots": 40}
+    with shaped_run(out, RATES_BPS, every_link) as running:
+        done = running.finish()
+    share = done.links.rate_bps / RATES_BPS[done.links.node]
+    print(share.groupby(RATES_BPS[done.links.node]).agg(["mean", "min", "max"]).round(3).to_string())
+    print("clock offsets, which are truly 0:", pd.DataFrame(done.summary["clocks"]).abs().max(axis=1).to_dict())
+
+
+def udp_learning(out, seeds=range(FIRST, FIRST + 5)):
+    """Two links each can reach all five nodes, so the best total is the sum of the rates. It needs root."""
+    rows = []
+    for seed in seeds:
+        rates_bps = np.random.default_rng(seed).permutation(RATES_BPS)
+        settings = {"network.ues": 3, "grouping.learner": "fictitious", "slots": 200, "seed": seed}
+        (out / str(seed)).mkdir()
+        with shaped_run(out / str(seed), rates_bps, settings) as running:
+            running.reach(150)
+            running.shape(rates_bps.argmax(), rates_bps.max() / 10)
+            links = running.finish().links.query("power_w > 0")
+        total = links.groupby("slot").rate_bps.sum() / rates_bps.sum()
+        fastest = links[links.node == rates_bps.argmax()]
+        cut = (fastest.groupby("slot").rate_bps.sum() < 2e6).loc[150:].idxmax()
+        users = fastest.groupby("slot").size().reindex(range(200), fill_value=0)
+        rows.append(
+            {
+                "of the best, slots 100 to 149": total.loc[100:149].mean(),
+                "users before the cut": users.loc[cut - 20 : cut - 1].mean(),
+                "slots until at most one is left": (users.loc[cut:] <= 1).idxmax() - cut,
+                "users 30 slots on": users.loc[cut + 30 :].mean(),
+            }
+        )
+        print(seed, rows[-1], flush=True)
+    print(pd.DataFrame(rows).round(3).to_string())
+
+
 if __name__ == "__main__":
-    run_rows([closed_form, gnuradio])
+    run_rows([closed_form, gnuradio, udp_rates, udp_learning])
