@@ -25,7 +25,10 @@ if TYPE_CHECKING:
     from edgebed_core.ends.udp import Udp as Udp
     from edgebed_core.errors import BadInput as BadInput
     from edgebed_core.errors import RunFailed as RunFailed
+    from edgebed_core.grouping.planner import Planner as Planner
     from edgebed_core.scenario import Scenario as Scenario
+    from edgebed_core.streams import Draws as Draws
+    from edgebed_ue.learners import BatchedLearner as BatchedLearner
 
 # Names load on first use, so that the command line and each role import only what they need.
 _HOMES = {
@@ -42,7 +45,10 @@ _HOMES = {
     "edgebed_core.ends.base": ("Link", "NodeEnd", "RadioEnds", "UeEnd"),
     "edgebed_core.ends.udp": ("Udp",),
     "edgebed_core.errors": ("BadInput", "RunFailed"),
+    "edgebed_core.grouping.planner": ("Planner",),
     "edgebed_core.scenario": ("Scenario",),
+    "edgebed_core.streams": ("Draws",),
+    "edgebed_ue.learners": ("BatchedLearner",),
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -10,6 +10,7 @@ plug-in gets the same draws whether or not others share its process:
 """
 
 import random
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -19,6 +20,8 @@ import numpy as np
 import wrapt
 
 from edgebed_core.streams import derive
+
+_IN_USE = threading.RLock()  # the generators are one for all threads
 
 
 class OwnGenerators:
@@ -66,21 +69,22 @@ class OwnGenerators:
 @contextmanager
 def callers_generators_kept() -> Iterator[None]:
     """Put the global generators back as they were."""
-    owner, python_state = OwnGenerators.current, random.getstate()
-    numpy, numpy_state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
-    torch_state = None if OwnGenerators.torch is None else OwnGenerators.torch.get_state()
-    try:
-        yield
-    finally:
-        OwnGenerators.current = owner
-        random.setstate(python_state)
-        np.random.set_bit_generator(numpy)
-        if numpy_state["has_gauss"]:  # changing the bit generator drops the spare Gaussian
-            np.random.set_state(numpy_state)
-        if torch_state is not None:
-            OwnGenerators.torch.set_state(torch_state)
-        elif owner is not None and OwnGenerators.torch is not None:
-            owner.load_torch()
+    with _IN_USE:
+        owner, python_state = OwnGenerators.current, random.getstate()
+        numpy, numpy_state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
+        torch_state = None if OwnGenerators.torch is None else OwnGenerators.torch.get_state()
+        try:
+            yield
+        finally:
+            OwnGenerators.current = owner
+            random.setstate(python_state)
+            np.random.set_bit_generator(numpy)
+            if numpy_state["has_gauss"]:  # changing the bit generator drops the spare Gaussian
+                np.random.set_state(numpy_state)
+            if torch_state is not None:
+                OwnGenerators.torch.set_state(torch_state)
+            elif owner is not None and OwnGenerators.torch is not None:
+                owner.load_torch()
 
 
 @wrapt.when_imported("torch")

@@ -15,6 +15,7 @@ from support import BOTH, EXAMPLES, GROUPING, assert_same_tables, plugin
 
 ENGINES = ("inline", "processes")
 LOCAL_LEARNERS = [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy", f"{EXAMPLES}/gossip.py:Gossip"]
+LOCAL_LEARNERS += [f"{EXAMPLES}/batched_learner.py:Smooth"]
 
 faults = st.fixed_dictionaries(
     {
@@ -29,6 +30,9 @@ situations = st.fixed_dictionaries(
         "seed": st.integers(0, 10**6),
         "grouping.learner": st.lists(st.sampled_from(LOCAL_LEARNERS), min_size=1, max_size=3),
         "grouping.group_size": st.sampled_from([1, 2, "auto"]),
+        "grouping.awake": st.sampled_from([1, 0.3]),
+        "grouping.max_power_w": st.sampled_from([0.1, [0.2, 0.02]]),
+        "channel.reuse": st.sampled_from([None, 2]),
         "network.nodes": st.integers(2, 7),
         "network.area_m": st.sampled_from([500, 4000]),
         "network.speed_mps": st.sampled_from([0, 40]),
@@ -86,7 +90,7 @@ def test_four_runs_at_once_equal_their_solo_results(run):
 
 @pytest.mark.parametrize("delay", ["none", "exponential", "capacity"])
 def test_a_seed_gives_the_same_in_any_batch(delay):
-    mixed = {"grouping.learner": LOCAL_LEARNERS, "network.ues": 8, "network.speed_mps": 20, "feedback.delay": delay}
+    mixed = {"grouping.learner": LOCAL_LEARNERS, "network.speed_mps": 20, "feedback.delay": delay}
     mixed |= {"node.policy": "pricing", "messages": {"bytes_per_slot": 1, "neighbour_range_m": 300, "loss": 0.2}}
     mixed |= {"network.ues": len(LOCAL_LEARNERS), "channel.reuse": 3 if delay == "none" else None}
     scenario, seeds = Scenario.load(None, GROUPING | mixed), [5, 6, 7]

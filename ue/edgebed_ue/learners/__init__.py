@@ -7,6 +7,7 @@ from edgebed_core.grouping.game import Game
 from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 from edgebed_ue.learners.base import Learner
 
+BatchedLearner = Learner  # its public name
 # The privileged ones are no UE's to run.
 BUILT_IN = {name: each.home for name, each in BUILT_IN_LEARNERS.items() if not each.traits.privileged}
 

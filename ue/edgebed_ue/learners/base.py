@@ -86,6 +86,9 @@ class Learner:
     def act(self, slot: int) -> Array:
         """This slot's action. An entity that sleeps repeats its last, unless that has been ruled out."""
         awake = self.adrift | (self._wakings.next() < self.game.awake)
-        self.level = np.where(awake[:, None, None], self.choose(slot, awake), self.level)
+        level = self.choose(slot, awake)
+        if np.shape(level) != self.level.shape:
+            raise TypeError(f"choose must return an array [entity, candidate, band], here of shape {self.level.shape}")
+        self.level = np.where(awake[:, None, None], level, self.level)
         self.adrift = np.zeros(len(awake), bool)
         return self.level
