@@ -11,6 +11,8 @@ from offloading_support import played
 
 from edgebed import RunFailed, Scenario
 from edgebed.envs import OffloadingEnv
+from edgebed.jobs.offloading.permits import Terms
+from edgebed_core.offloading.messages import Delivery, Effort, Grant, from_rows
 from edgebed_core.offloading.registry import POLICIES
 from support import EXAMPLES, plugin
 
@@ -96,3 +98,29 @@ def test_the_mask_of_flags_has_an_entry_for_each_value_of_each_flag():
 def test_an_illegal_decision_is_named(run):
     with pytest.raises(RunFailed, match=r"controller, episode 0, round 0: .*24 of 8 bandwidth units"):
         run({"offloading.policy": plugin("Greedy")}, "paper-offloading")
+
+
+def test_the_router_refuses_what_was_not_granted():
+    terms = Terms(Scenario.load("paper-offloading"), deadline_s=100)
+
+    def refused(kind, rows):
+        return terms.permits()[kind].check(from_rows(kind, rows))["malformed"].tolist()
+
+    grants = [{"sender": 0, "receiver": client, "bandwidth_units": 4, "cpu_units": 4} for client in range(3)]
+    assert refused(Grant, grants) == [True] * 3
+    terms.grant(from_rows(Grant, [*grants[:2], grants[2] | {"bandwidth_units": 0, "cpu_units": 0}]))
+    sent = {"sender": 0, "receiver": 0, "cpu_units": 4, "cycles": 1, "spare_s": 1, "samples": 1}
+    sent |= {"payload": b"", "problem": ""}
+    changes = [{}, {"cpu_units": 5}, {"sender": 2}, {"receiver": 1}]
+    assert refused(Delivery, [sent | each for each in changes]) == [False, True, True, True]
+    done = {
+        "sender": 0,
+        "receiver": 0,
+        "outcome": "done",
+        "offloaded": True,
+        "delay_s": 9,
+        "energy_j": 1,
+        "battery_j": 1,
+    }
+    changes = [{}, {"delay_s": 101}, {"sender": 2}, {"outcome": "won"}]
+    assert refused(Effort, [done | each for each in changes]) == [False, True, True, True]
