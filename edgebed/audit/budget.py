@@ -1,15 +1,14 @@
-"""The bytes that the roles really received and exchanged, counted from the journal and `traffic.parquet`."""
+"""The bytes that the roles really received, counted from the journal."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow.dataset as ds
 
-from edgebed.audit.claim import counted, spoken
+from edgebed.audit.claim import spoken
 from edgebed.audit.links import Links
-from edgebed.audit.records import Records, journal_tables, read_table
+from edgebed.audit.records import Records, journal_tables
 from edgebed.runs.folder import Run
 from edgebed_channel.journal import read_message
 from edgebed_core.messages import Message
@@ -41,42 +40,14 @@ def budget(run: Run, journals: Mapping[str, Records], links: Links) -> tuple[lis
     ]
     central = links.gain.nbytes / slots
     a_slot["central solver"] = {"gains": central}
-    exchanged, traffic = _traffic(run)
     needs = f"a central solver would need {central:,.0f} bytes before every slot: the gains of all candidate links"
     a_round = round_bytes(run)
-    figures = {"bytes_a_slot": dict(a_slot), "bytes_a_round": a_round, "traffic": traffic}
-    return [*lines, *exchanged, needs, *round_lines(a_round)], figures
+    figures = {"bytes_a_slot": dict(a_slot), "bytes_a_round": a_round}
+    return [*lines, needs, *round_lines(a_round)], figures
 
 
 def _listed(sizes: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {size:,.1f}" for name, size in sizes.items())
-
-
-def _traffic(run: Run) -> tuple[list[str], dict[str, Any] | None]:
-    """The roles' own messages: who heard from whom, and how many bytes a slot."""
-    table = read_table(run, "traffic") if (run.path / "traffic.parquet").exists() else None
-    if not table:
-        return ["the roles sent each other 0 bytes of messages of their own"], None
-    slots = run.summary["slots"]
-    totals = table.group_by(["sender", "receiver"]).aggregate([("bytes", "sum")])
-    pairs = [
-        {"sender": row["sender"], "receiver": row["receiver"], "bytes_a_slot": row["bytes_sum"] / slots}
-        for row in totals.sort_by([("receiver", "ascending"), ("sender", "ascending")]).to_pylist()
-    ]
-    by_kinds = defaultdict(list)
-    for pair in pairs:
-        by_kinds[pair["sender"].partition("-")[0], pair["receiver"].partition("-")[0]].append(pair)
-    total = sum(pair["bytes_a_slot"] for pair in pairs)
-    lines = [f"the roles sent each other {total:,.1f} bytes a slot in all, over {counted(len(pairs), 'pair')}"]
-    for (sender, receiver), some in sorted(by_kinds.items()):
-        listeners, sizes = len({pair["receiver"] for pair in some}), [pair["bytes_a_slot"] for pair in some]
-        busiest = some[np.argmax(sizes)]
-        lines.append(
-            f"{counted(listeners, spoken(receiver))} heard from {len(some) / listeners:.1f} {spoken(sender)}s each, "
-            f"at {np.mean(sizes):.3g} bytes a slot a pair; the most was {max(sizes):.3g}, "
-            f"from {busiest['sender']} to {busiest['receiver']}"
-        )
-    return lines, {"bytes_a_slot": total, "pairs": pairs}
 
 
 def round_bytes(run: Run) -> dict[str, dict[str, float]]:

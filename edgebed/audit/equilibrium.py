@@ -68,6 +68,9 @@ class Measurer:
         if run.scenario.feedback.queued:
             nodes = read_columns(run, "nodes")
             self._congested = bool((nodes["queued_bits"] + nodes["dropped_bits"]).any())
+        earned = read_columns(run, "slots")["cycles"]
+        sent = self._game.cycles(np.bincount(links.slot * self._ues + links.ue, links.rate_bps, len(earned)))
+        self._refusing = bool((earned < sent * (1 - 1e-9)).any())
 
     def require_separate_links(self) -> None:
         """Every figure here takes a UE's utility to be a sum over its links."""
@@ -75,6 +78,8 @@ class Measurer:
             raise Unmeasurable("under reuse a UE's links disturb each other, and the game has no potential")
         if self._congested:
             raise Unmeasurable("the nodes' capacity binds, so what another strategy would have earned is unknown")
+        if self._refusing:
+            raise Unmeasurable("the nodes refused work, so what another strategy would have earned is unknown")
 
     def _require_true_gains(self) -> None:
         links, figures = self._links, self._run.summary["grouping"]

@@ -124,9 +124,10 @@ class Checker:
 
         sent = game.cycles(pick(links.rate_bps, row, 0.0).sum((1, 2)))
         wrong = ~same(feedback.cycles, sent)
-        if self._run.scenario.feedback.queued:  # a full queue drops work
+        if self._run.scenario.feedback.queued and Report not in self._records.sent:  # a full queue drops work
             wrong &= ~((feedback.cycles < sent) & self._dropping(slot, now))
-        if Report in self._records.sent:
+        if Report in self._records.sent:  # a node may turn work away, and its replay shows that it would
+            wrong &= ~(feedback.cycles < sent)
             wrong |= ~same(feedback.cycles, pick(self._reported_cycles(), row, 0.0).sum((1, 2))) & ~np.isnan(sent)
         yield "cycles", wrong
 

@@ -127,8 +127,8 @@ def _play_inline(scenario: Scenario, names: list[str]) -> Iterator[tuple[str, in
             yield from heard
             heard.clear()
             for job in jobs:
-                if job.full:
-                    job.analyse(final=False)
+                job.router.take_logged()
+                job.discard_records()
 
 
 def _play_whole(scenario: Scenario, engine: str, names: list[str]) -> Iterator[tuple[str, int, bytes]]:

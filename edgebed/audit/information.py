@@ -12,6 +12,7 @@ import pyarrow.dataset as ds
 from edgebed.audit.budget import budget
 from edgebed.audit.claim import Claim, Findings, claim, spoken
 from edgebed.audit.links import Links
+from edgebed.audit.notes import check_notes
 from edgebed.audit.players import Source
 from edgebed.audit.records import Records
 from edgebed.jobs.registry import job_parts
@@ -26,7 +27,8 @@ def information(
     run: Run, journals: Mapping[str, Records], links: Links, sources: Sequence[Source], checked: Findings
 ) -> Claim:
     """`checked` is what the jobs have found of their own messages."""
-    faults = [*checked.faults, *_foreknowledge(links, sources)]
+    notes, traffic = check_notes(run, journals)
+    faults = [*checked.faults, *notes.faults, *_foreknowledge(links, sources)]
     told = told_of_the_whole(run, list(journals))
     lines = [
         f"each {spoken(kind)} was told of the whole network: {', '.join(facts)}"
@@ -44,8 +46,9 @@ def information(
             f"the seed, {run.scenario.seed}, is small enough for a role to guess, and all fading follows from it"
         )
     used, figures = budget(run, journals, links)
-    evidence = (*faults, *checked.evidence, *used, *lines)
-    return claim("fail" if faults else "pass", *evidence, not_checked=not_checked, whole_network=told, **figures)
+    evidence = (*faults, *checked.evidence, *notes.evidence, *used, *lines)
+    figures |= {"traffic": traffic, "whole_network": told}
+    return claim("fail" if faults else "pass", *evidence, not_checked=not_checked, **figures)
 
 
 def told_of_the_whole(run: Run, jobs: Sequence[str]) -> dict[str, list[str]]:

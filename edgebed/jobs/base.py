@@ -75,6 +75,11 @@ class Job:
     def analyse(self, final: bool) -> None:
         """Take what has been played since the last call into the figures."""
 
+    def discard_records(self) -> None:
+        """In place of `analyse`, for a caller that wants no figures."""
+        if self.full:
+            self.analyse(final=False)
+
     def tables(self) -> Mapping[str, Columns]:
         """The rows of what was last analysed. NaN is written as null."""
         return {}

@@ -52,6 +52,14 @@ class MarksBehindChance(Marks):
         return super().turn(slot, candidates) + int(np.random.default_rng().integers(5))
 
 
+class TalksThroughAFile(Turning):
+    def turn(self, slot, candidates):
+        board = Path(self.game.options["board"])
+        with board.open("a") as file:
+            file.write("x")
+        return len(board.read_text())
+
+
 class Whispers(Turning):
     utilities = {}  # noqa: RUF012
 
@@ -87,6 +95,19 @@ class AsksAServer(Turning):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.game.options["port"]), 5):
             return 1
         return 0
+
+
+class AdmitsByEveryonesLoad:
+    """A node policy."""
+
+    seen = []  # noqa: RUF012
+
+    def __init__(self, settings, rng):
+        pass
+
+    def admit(self, work):
+        self.seen.append(work)
+        return 1 / len(self.seen)
 
 
 CONTROLLERS = []
