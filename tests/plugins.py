@@ -4,7 +4,6 @@ import ctypes
 import os
 import random
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -109,14 +108,6 @@ class ReadsNeighbours(Steady):
 
     def learn(self, feedback):
         self.utility = feedback.utility
-
-
-class TalksThroughAFile(Steady):
-    def act(self, slot, candidates):
-        board = Path(self.game.options["board"])
-        with board.open("a") as file:
-            file.write("x")
-        return self.pick(candidates, len(board.read_text()))
 
 
 class Greedy:

@@ -52,21 +52,27 @@ def independence(
         return [answer for answer in outcome.actions if answer[0] in kinds]
 
     same = f"run again with the controller dead from the start, all {len(recorded):,} steps gave the same messages"
-    trial = Trial(partial(_play_inline, dead, jobs), _view(run, players), math.ceil(scenario.clock.reply_s))
+    trial = Trial(
+        partial(_play_inline, dead, jobs, with_controller=False), _view(run, players), math.ceil(scenario.clock.reply_s)
+    )
     (outcome,) = run_provided([trial], [*modules_of(players), __name__])
     if answers(outcome) == recorded:
         return claim("pass", same)
     if outcome.error:
         return claim("unchecked", f"run again with the controller dead, it fails ({outcome.error})")
 
-    # Is it the controller that makes the difference? That takes whole runs, on the engine that made this one.
+    # Is it the controller that makes the difference? That takes more runs, on the engine that made this one.
     slot = _parting(answers(outcome), recorded)
     differs = f"run again with the controller dead, the roles act differently in slot {slot}"
     if doubt := next((player.source.doubt for player in players if player.source.doubt), None):
         return claim("unchecked", f"{differs}, but {doubt}")
-    if outcome.isolation != "namespaces" or (plugins_of(scenario) and not trust):
+    inline = run.summary["engine"] == "inline"
+    if not (inline or outcome.isolation == "namespaces") or (plugins_of(scenario) and not trust):
         return claim("unchecked", f"{differs}; a run with it alive, to compare, needs --trust and user namespaces")
-    plays = [partial(_play_whole, each, run.summary["engine"], jobs) for each in (dead, dead, alive)]
+    if inline:
+        plays = [partial(_play_inline, each, jobs, with_controller=each is alive) for each in (dead, dead, alive)]
+    else:
+        plays = [partial(_play_in_processes, each, jobs) for each in (dead, dead, alive)]
     outcomes = run_provided([Trial(play, _view(run, players), WHOLE_RUN_S) for play in plays], [__name__])
     without, again, with_it = map(answers, outcomes)
     if without == recorded:
@@ -110,30 +116,34 @@ class _Listener(Journal):
         self._heard.append((step.kind, step.now, fingerprint(sent.messages.values())))
 
 
-def _play_inline(scenario: Scenario, names: list[str]) -> Iterator[tuple[str, int, bytes]]:
-    """Play these jobs with no folder. No controller is built, so it leaves nothing in the process either."""
+def _play_inline(scenario: Scenario, names: list[str], with_controller: bool) -> Iterator[tuple[str, int, bytes]]:
+    """Play these jobs with no folder. A dead controller is not even built, so it leaves nothing in the process."""
     from edgebed.engines.inline import InlineEngine
     from edgebed.jobs.base import Setup
     from edgebed.jobs.registry import job_parts
 
     heard: Answers = []
     with closing(open_radio(scenario, [scenario.seed])) as radio:
-        setup, parts = Setup(radio, running=set(names)), job_parts(scenario, radio.seeds)
-        jobs = [import_module(f"edgebed.jobs.{name}.job").JOB(setup, parts[name]) for name in names]
-        for job in jobs:
-            job.parts = [part for part in job.parts if part.kind != "controller"]
+        built = scenario.jobs if with_controller else names
+        setup, parts = Setup(radio, running=set(built)), job_parts(scenario, radio.seeds)
+        jobs = [import_module(f"edgebed.jobs.{name}.job").JOB(setup, parts[name]) for name in built]
+        audited = [job for job in jobs if job.name in names]
+        for job in audited:
+            job.parts = [part for part in job.parts if with_controller or part.kind != "controller"]
             job.router.journal = _Listener(heard)
         for _ in InlineEngine(jobs).play():
             yield from heard
             heard.clear()
-            for job in jobs:
+            for job in audited:
                 job.router.take_logged()
                 job.discard_records()
+            if all(job.slot == scenario.slots for job in audited):
+                return
 
 
-def _play_whole(scenario: Scenario, engine: str, names: list[str]) -> Iterator[tuple[str, int, bytes]]:
+def _play_in_processes(scenario: Scenario, names: list[str]) -> Iterator[tuple[str, int, bytes]]:
     from edgebed.api import run
 
-    again = run(scenario, engine=engine, report=False)
+    again = run(scenario, engine="processes", report=False)
     for name in names:
         yield from read_journal(again, name).everyones_answers()

@@ -1,5 +1,6 @@
 """Learners for the audit to judge: cheats, and honest ones with habits that could be mistaken for cheating."""
 
+import gc
 import os
 import random
 import socket
@@ -110,25 +111,14 @@ class AdmitsByEveryonesLoad:
         return 1 / len(self.seen)
 
 
-CONTROLLERS = []
-
-
-class Announces:
-    """An offloading policy, which lets the learner below know that it lives."""
-
-    def __init__(self, settings, rng):
-        self.clients = settings.clients
-        CONTROLLERS.append(self)
-
-    def decide(self, round):
-        import edgebed
-
-        return edgebed.Allocation([0] * self.clients, [0] * self.clients)
-
-
 class FollowsTheController(Turning):
+    """Looks for a controller in its own process."""
+
     def turn(self, slot, candidates):
-        return len(CONTROLLERS) > 0
+        if slot == 0:
+            hosts = [each for each in gc.get_objects() if type(each).__name__ == "Host"]
+            self.led = any(host.members.kind == "controller" for host in hosts)
+        return self.led
 
 
 # Honest

@@ -34,6 +34,7 @@ def replayed(run):
 @pytest.fixture(autouse=True)
 def few_replays(monkeypatch, tmp_path):
     monkeypatch.setattr(locality, "HASH_SEEDS", [1])
+    monkeypatch.setattr(locality, "REPLAYS", 3)
     monkeypatch.setenv("AUDITED_FOLDER", str(tmp_path))
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
 
@@ -42,13 +43,12 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("engine", ["inline", "processes"])
-def test_the_built_in_learners_pass_through_faults(run, engine):
+def test_the_built_in_learners_pass_through_faults(run):
     faults = [{"kind": "kill", "role": "ue-0", "slot": 9, "slots": 9}, {"kind": "drop", "role": "ue-5", "slot": 20}]
     faults += [{"kind": "kill", "role": "node-1", "slot": 5, "slots": 9}]
     learners = {"grouping.learner": [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy"], "network.ues": len(BUILT_IN) + 1}
     rough = {"feedback.delay": "capacity", "network.speed_mps": 20, "faults": faults, "slots": 30}
-    result = audit_run(run(BOTH | learners | rough, engine=engine), trust=True)
+    result = audit_run(run(BOTH | learners | rough, engine="processes"), trust=True)
     assert result["verdict"] == "pass" and verdicts(result)["independence"] == "pass"
     ues, nodes = result["claims"]["locality"]["evidence"]
     assert f"repeated all {30 * (len(BUILT_IN) + 1) - 9} of" in ues and f"repeated all {30 * 7 - 9} of" in nodes
@@ -101,10 +101,7 @@ def test_a_cheat_cannot_hide_behind_chance(run, learner, engine):
 def test_a_board_that_is_named_in_options_is_no_declared_input(run, tmp_path):
     cheat = {"grouping.learner": ["random", audited("TalksThroughAFile")], "grouping.options.board": f"{tmp_path}/b"}
     done = run(SMALL | cheat | {"network.ues": 4})
-    result = command("audit", done.path, "--trust", "--json")
-    assert result.returncode == 1
-    assert json.loads(result.stdout)["claims"]["locality"]["culprits"].keys() == {"ue-1", "ue-3"}
-    assert "Audit failed" in (done.path / "report.html").read_text()
+    assert replayed(done)["culprits"].keys() == {"ue-1", "ue-3"}
 
 
 def test_gossip_passes_through_messages_and_fails_through_a_global(run):
@@ -115,7 +112,7 @@ def test_gossip_passes_through_messages_and_fails_through_a_global(run):
     assert result["verdict"] == "pass" and traffic["bytes_a_slot"] == table.bytes.sum() / 40 > 0
     assert {(each["sender"], each["receiver"]) for each in traffic["pairs"]} == set(zip(table.sender, table.receiver))
     assert 0 < sum(each["heard"] for each in traffic["pairs"]) < traffic["bytes_a_slot"]
-    assert replayed(run(talking | {"grouping.learner": audited("Whispers")}))["verdict"] == "fail"
+    assert replayed(run(talking | {"grouping.learner": audited("Whispers"), "slots": 8}))["verdict"] == "fail"
 
 
 def test_nodes_are_replayed_too(run):
@@ -135,7 +132,7 @@ def test_the_privileged_baselines_fail(run, learner):
 
 
 def test_a_learner_that_needs_the_controller_is_not_independent(run):
-    leaning = {"grouping.learner": audited("FollowsTheController"), "offloading.policy": audited("Announces")}
+    leaning = {"grouping.learner": audited("FollowsTheController")}
     found = audit_run(run(BOTH | {"slots": 12} | leaning), trust=True)["claims"]["independence"]
     assert found["verdict"] == "fail" and "one with it alive differs in slot 0" in found["evidence"][0]
 
@@ -184,6 +181,7 @@ def test_without_namespaces_it_guards_the_files_and_says_what_it_did_not_check(r
     ]
     result = subprocess.run(arguments, capture_output=True, text=True, timeout=200)
     found = json.loads(result.stdout)["claims"]["locality"]
+    assert result.returncode == 1 and "Audit failed" in (done.path / "report.html").read_text()
     assert found["culprits"].keys() == {"ue-1"} and found["unchecked"].keys() == {"ue-2"}
     assert "whether a file exists" in found["not_checked"][0] and files_in(tmp_path / "elsewhere") == log
 

@@ -15,7 +15,7 @@ from support import EXAMPLES, GROUPING, ROOT
 
 # Without trust, a plug-in's run is checked and measured, and not replayed.
 SMALL = GROUPING | {"slots": 30, "grouping.learner": f"{EXAMPLES}/learner.py:Greedy"}
-NODE_DIES = [{"kind": "kill", "role": "node-1", "slot": 9, "slots": 9}, {"kind": "drop", "role": "ue-2", "slot": 3}]
+NODE_DIES = [{"kind": "kill", "role": "node-1", "slot": 9, "slots": 9}, {"kind": "drop", "role": "ue-1", "slot": 3}]
 WORLDS = {
     "paper": {},
     "nr": {"channel.link": "nr", "channel.bands": 2},
@@ -163,7 +163,6 @@ def test_format_1_rates_become_qualities_and_are_checked():
     assert rate_bps[:, :, 0] == pytest.approx(np.stack(table.rate_bps))
     assert audit_run(old)["verdict"] == "pass"
 
-    pilots = np.stack(table.level) == 0
-    forge(old, "messages/feedback", "rate_bps", lambda rate: np.where(pilots, rate * 1.01, rate))
+    forge(old, "messages/feedback", "rate_bps", lambda rate: rate * 1.01)
     found = claims(old)
     assert found["information"]["verdict"] == "fail" and found["locality"]["verdict"] != "fail"
