@@ -60,7 +60,8 @@ def sweep(
 def _finish(table: "pd.DataFrame", out: Path) -> None:
     print(f"Results: {out / 'results.csv'}\nReport:  {out / 'report.html'}")
     if (errors := table.loc[table["status"] == "failed", "error"]).size:
-        raise RunFailed(f"{len(errors)} of {len(table)} runs failed; the first: {errors.iloc[0]}")
+        tried = (table["status"] != "refused").sum()
+        raise RunFailed(f"{len(errors)} of {tried} runs failed; the first: {errors.iloc[0]}")
 
 
 def _print_challenge(table: "pd.DataFrame", out: Path) -> None:
@@ -145,7 +146,7 @@ def reproduce(
     overwrite: Overwrite = False,
 ) -> None:
     """Run the papers' experiments, beside their published figures."""
-    from edgebed.report.headlines import number
+    from edgebed.report.words import number
     from edgebed.sweeps.reproduce import reproduce as run_experiments
 
     table = run_experiments(experiments or [], out, quick, cluster, overwrite)

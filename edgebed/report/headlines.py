@@ -3,18 +3,28 @@
 from collections.abc import Iterator
 
 from edgebed.report.jobs import headlines_of, jobs_in
-from edgebed.report.words import Data, Headline, number, role_name
+from edgebed.report.words import Data, Headline, count, number, role_name
+from edgebed.runs.layout import in_words
 
-__all__ = ["headlines", "health", "number"]
 LISTED_ABSENCES = 10
 
 
 def headlines(summary: Data) -> list[tuple[str, str]]:
     status = f"{summary['status']}: {summary['error']}" if summary["error"] else summary["status"]
     lines = [Headline("Status", status), *health(summary)]
+    if summary.get("layout"):
+        lines.append(Headline("Layout", in_words(summary["layout"])))
     for job in jobs_in(summary):
         lines += headlines_of(job).headlines(summary)
+    lines += traffic(summary)
     return [(each.label, each.line) for each in lines]
+
+
+def traffic(summary: Data) -> Iterator[Headline]:
+    sent = summary.get("messages")
+    if sent and sent["count"] and summary["slots"]:
+        rate = number(sent["bytes"] / summary["slots"])
+        yield Headline("Messages", f"{sent['count']:,} between neighbours, {rate} bytes a slot in all")
 
 
 def health(summary: Data) -> Iterator[Headline]:
@@ -24,7 +34,11 @@ def health(summary: Data) -> Iterator[Headline]:
             spans.append(f"and {len(missing) - LISTED_ABSENCES} more")
         yield Headline("Missing", "; ".join(spans))
     if summary["dropped"]:
-        yield Headline("Dropped", ", ".join(f"{count} {kind}" for kind, count in summary["dropped"].items()))
+        yield Headline("Dropped", ", ".join(f"{total} {kind}" for kind, total in summary["dropped"].items()))
+    if late := summary.get("late"):
+        most = max(late, key=late.get)
+        worst = f"{role_name(most, summary)} missed the most, {late[most]:,}"
+        yield Headline("Late", f"{count(sum(late.values()), 'deadline')} missed; {worst}")
     if summary["backend"] == "gnuradio":
         yield Headline("Radio", "GNU Radio, as a software channel")
 

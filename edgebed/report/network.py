@@ -1,5 +1,7 @@
 """The map of a run: its last moment for a paper, and every snapshot for templates/network.js to slide through."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -72,22 +74,24 @@ def _last_moment(network: Data) -> Axes:
     lines = [(ue_m[ue], node_m[node]) for ue, node in last["links"]]
     axes.add_collection(LineCollection(lines, colors=hue, linewidths=size, alpha=0.45))
     axes.add_collection(LineCollection(last["trails_m"], colors=FAINT, linewidths=0.9, linestyles=":"))
-    axes.scatter(*ue_m.T, s=22 * size, color=hue, linewidths=0, zorder=3, label="UE")
-    axes.scatter(*node_m[:-1].T, s=34 * size, marker="^", color=NODE, linewidths=0, zorder=2, label="node")
-    axes.scatter(*node_m[-1], s=90, marker="*", color=INK, linewidths=0, zorder=2, label="macro station")
+
+    def mark(points_m: Array, label: str, **style: Any) -> None:
+        if len(points_m):
+            axes.scatter(points_m[:, 0], points_m[:, 1], label=label, zorder=3, **style)
 
     def where(gone: bool) -> Array:
         roles = [each["role"].split("-") for each in last["faults"] if each["gone"] == gone]
         return np.array([(ue_m if kind == "ue" else node_m)[int(index)] for kind, index in roles])
 
-    if len(missing := where(True)):
-        axes.scatter(*missing.T, s=70, marker="x", color=ALARM, zorder=4, label="missing")
-    if len(troubled := where(False)):
-        axes.scatter(*troubled.T, s=110, facecolors="none", edgecolors=ALARM, zorder=4, label="fault")
+    mark(node_m[:-1], "node", s=34 * size, marker="^", color=NODE, linewidths=0)
+    mark(node_m[-1:], "macro station", s=90, marker="*", color=INK, linewidths=0)
+    mark(ue_m, "UE", s=22 * size, color=hue, linewidths=0)
+    mark(where(gone=True), "missing", s=70, marker="x", color=ALARM)
+    mark(where(gone=False), "fault", s=110, facecolors="none", edgecolors=ALARM)
     for index, point in enumerate(last["label_m"]):
         if point:
             number, tone = (index, hue) if index < len(ue_m) else (index - len(ue_m), NODE_TEXT)
-            axes.text(*point, str(number), fontsize=7, color=tone, ha="center", va="center").set_in_layout(False)
+            axes.annotate(str(number), point, fontsize=7, color=tone, ha="center", va="center").set_in_layout(False)
     (west_m, south_m), side_m = network["low_m"], network["side_m"]
     axes.set(xlim=(west_m, west_m + side_m), ylim=(south_m, south_m + side_m), aspect="equal")
     axes.set_title(window(last).capitalize(), fontsize=8, loc="right")

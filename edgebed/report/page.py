@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edgebed.report.format_1 import fill_in
+from edgebed.report.headlines import traffic
 from edgebed.report.jobs import figures_of, headlines_of, jobs_in
 from edgebed.report.marks import mark_faults
 from edgebed.report.parts import Plot, Section, Table, draw, render
-from edgebed.report.style import OTHERS, new_axes, styled
+from edgebed.report.style import BLUE, new_axes, styled
 from edgebed.report.verdicts import CLAIM_TONES, audit_verdict, role_states, run_verdict, worst_first
 from edgebed.report.words import Data, count, incidents, number, role_name
 from edgebed.runs.alive import is_alive
@@ -33,6 +34,7 @@ def run_page(run: Run, status: str, formats: Sequence[str] = (), live: bool = Fa
     audit = run.read_json("audit.json") if (run.path / "audit.json").exists() else None
     with styled():
         sections = [_job_section(job, run) for job in jobs_in(summary)]
+        sections.append(Section("Messages", [], list(traffic(summary))))
         sections += [Section("Logged values", list(_logged(run))), Section("Faults", list(_faults(summary)))]
         draw(sections, run.path, formats)
     verdicts = [run_verdict(summary, status)]
@@ -87,7 +89,7 @@ def _logged(run: Run) -> Iterator[Plot | Table]:
     for index, (name, curve) in enumerate(list(curves.items())[:MOST_METRICS]):
         axes = new_axes("Time (slots)", name, (4.6, 2.3))
         marker = "." if len(curve["slot"]) < 20 else None
-        axes.plot(curve["slot"], np.array(curve["value"], float), color=OTHERS[0], linewidth=1.2, marker=marker)
+        axes.plot(curve["slot"], np.array(curve["value"], float), color=BLUE, linewidth=1.2, marker=marker)
         mark_faults(axes, run.summary)
         yield Plot(f"logged-{index}-{name[:40]}", name, "The mean over the roles that logged it.", axes)
     if final := run.summary.get("metrics"):

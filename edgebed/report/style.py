@@ -17,6 +17,7 @@ COLOURS = {
     "better-response": "#44AA99",
     "fictitious": "#117733",
     "courteous": "#CC6677",
+    "fair": "#882255",
     "strongest": "#DDCC77",
     "q-learning": "#AA4499",
     "random": "#999933",
@@ -27,8 +28,8 @@ COLOURS = {
     "local-only": "#88CCEE",
     "offload-only": "#882255",
 }
-OTHERS = ("#0077BB", "#EE7733", "#009988", "#EE3377", "#33BBEE", "#882255", "#666666", "#CC3311")
-INK, FAINT, ALARM = "#1B2430", "#B4BCC6", "#CC3311"
+OTHERS = ("#EE7733", "#0077BB", "#009988", "#EE3377", "#33BBEE", "#8A4513", "#666666", "#CC3311")
+INK, FAINT, ALARM, BLUE = "#1B2430", "#B4BCC6", "#CC3311", "#0077BB"
 SIZE = (4.6, 3.0)  # inches; text is still readable in one column of a paper, or on a phone
 _RC: Any = {
     "font.size": 9,
@@ -51,7 +52,7 @@ _RC: Any = {
 
 
 def colour(name: str) -> str:
-    return COLOURS.get(name, OTHERS[0])
+    return COLOURS.get(name, BLUE)
 
 
 def palette(names: Iterable[str]) -> dict[str, str]:

@@ -27,6 +27,8 @@ KEYS = {
     "feedback.noise_db": "Feedback noise",
     "feedback.step_db": "Feedback step",
     "feedback.capacity_hz": "Node capacity",
+    "messages.bytes_per_slot": "Bytes a slot toward each neighbour",
+    "messages.delay_slots": "Message delay",
     "messages.loss": "Chance of losing a message",
     "offloading.clients": "Number of clients",
 }
@@ -36,7 +38,10 @@ ACRONYMS = {"ue": "UE", "ues": "UEs", "cpu": "CPU"}
 
 
 def measures() -> dict[str, Measure]:
-    known = {"slots_per_s": Measure("Speed", "slots/s", better=1)}
+    known = {
+        "slots_per_s": Measure("Speed", "slots/s", better=1),
+        "messages.bytes": Measure("Messages sent", "bytes", better=-1),
+    }
     for job in JOBS:
         known |= headlines_of(job).MEASURES
     return known

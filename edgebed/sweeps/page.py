@@ -132,7 +132,7 @@ def _comparisons(plan: Plan, table: pd.DataFrame, axes: list[str], names: Names)
     header = [*(measure_of(key).label for key in axes), "Seeds", *map(difference_label, figures)]
     tables: list[Table] = []
     for baseline in baselines[: MOST_PAIRS // size]:
-        rows = []
+        rows: list[list[str | Cell]] = []
         for pair in pairs(table, axes, baseline):
             differences = [pair.difference(figure) for figure in figures]
             point = [names.value(key, value) for key, value in pair.point.items()]

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from edgebed.report.parts import Plot
 from edgebed.report.style import INK, OTHERS, legend, legend_name, new_axes, palette, row_axes
@@ -94,7 +94,8 @@ def _lines(table: pd.DataFrame, x: str, series: list[Series], figure: str) -> Ax
         values = (each.rows[figure].astype(float) * measure.scale).groupby(each.rows[x])
         mean, half = values.mean(), interval(values).fillna(0)
         # The shift is on paper alone, so that intervals do not hide each other and the data stay true.
-        shifted = offset_copy(axes.transData, axes.figure, (index - (len(series) - 1) / 2) * step_pt, units="points")
+        shift_inches = (index - (len(series) - 1) / 2) * step_pt / 72
+        shifted = axes.transData + ScaledTranslation(shift_inches, 0, axes.figure.dpi_scale_trans)
         marker = MARKERS[index % len(MARKERS)]
         axes.plot(mean.index, mean, marker=marker, markersize=3.8, transform=shifted, **each.line)
         axes.vlines(mean.index, mean - half, mean + half, each.colour, linewidth=0.8, transform=shifted)

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import edgebed
-from edgebed.sweeps.challenge.conditions import SUBJECTS
+from edgebed.sweeps.challenge.conditions import SUBJECTS, conditions
 from edgebed.sweeps.challenge.findings import judge
 from edgebed.sweeps.challenge.start import sweep_file
-from support import command, plugin, sets
+from support import command, sets
 
 SMALL = {"slots": 40, "network.ues": 4, "network.nodes": 10}
 LEARNER = "grouping.learner"
@@ -45,17 +45,16 @@ def test_a_challenge_is_a_sweep_file_that_resumes_and_can_be_edited(run):
     assert "deaf" in Path("out/report.html").read_text()
 
 
-def test_a_cheat_fails_its_audit_and_a_refused_condition_is_no_crash():
-    conditions = '[{name = "paper"}, {name = "impossible", grouping.group_size = 9}]'
+def test_a_privileged_learner_fails_its_audit_and_a_refused_condition_is_no_crash():
     Path("own.toml").write_text(
-        "slots = 30\nnetwork.ues = 3\noffloading.enabled = false\n[sweep]\nchallenge = true\nseeds = 2\n"
-        f'vary.condition = {conditions}\nvary.grouping.learner = ["{plugin("ReadsNeighbours")}", "random"]'
+        "slots = 10\nnetwork.ues = 3\noffloading.enabled = false\n[sweep]\nchallenge = true\nseeds = 2\n"
+        'vary.condition = [{name = "paper"}, {name = "drowsy", grouping.awake = 0.5}]\n'
+        'vary.grouping.learner = ["full-csi", "random"]'
     )
-    table = edgebed.sweep("own.toml", out="out", workers=1)
-    assert table.status.tolist() == ["complete"] * 4 + ["refused"] * 4
-    found = json.loads(Path("out/challenge.json").read_text())["plugins.py:ReadsNeighbours"]
-    assert found["audit"] == "fail" and "It cannot run under impossible" in found["summary"][0]
-    assert "group_size 9" in found["conditions"]["impossible"]["reason"]
+    done = command("sweep", "own.toml", "--out=out", "--workers=1")
+    assert done.returncode == 1 and done.stderr.endswith("edgebed: full-csi failed the audit\n")
+    assert "drowsy is refused" in done.stdout and "It cannot run under drowsy" in done.stdout
+    assert pd.read_parquet("out/results.parquet").status.tolist()[3:7] == ["complete", "refused", "refused", "complete"]
 
 
 def test_what_cannot_start_leaves_nothing_behind():
@@ -73,8 +72,11 @@ def test_what_cannot_start_leaves_nothing_behind():
 def test_the_conditions_build_on_the_given_scenario():
     own = {"kind": "drop", "role": "ue-1", "slot": 3}
     scenario = edgebed.Scenario.load("paper-grouping", {"slots": 1000, "network.ues": 7, "faults": [own]})
-    cases = tomllib.loads(sweep_file(scenario, SUBJECTS[0], ["a", "b"], 10))["sweep"]["vary"]["condition"]
+    cases = tomllib.loads(sweep_file(scenario, SUBJECTS[-1], ["a", "b"], 10))["sweep"]["vary"]["condition"]
     cases = {case.pop("name"): case for case in cases}
+    assert len(cases) == 12
+    talking = conditions(edgebed.Scenario.load("cooperative"), SUBJECTS[-1])
+    assert set(talking) - set(cases) == {"lost-messages", "late-messages"}
     assert cases["crowded"] == {"network": {"ues": 14}}
     assert cases["failures"]["faults"] == [own] + [
         {"kind": "kill", "role": f"node-{node}", "slot": 500} for node in (0, 5, 10, 15, 20)
@@ -97,4 +99,4 @@ def test_the_verdicts(shares, baseline, outcome):
         errors = ["it died" if value is None else None for value in values]
         return pd.DataFrame({"seed": [1, 2, 3], "status": "", "error": errors, "grouping.oracle_share": values})
 
-    assert judge(SUBJECTS[0], "x", rows(shares), rows([0.9, 1.0, 1.1]), rows([baseline] * 3)).outcome == outcome
+    assert judge(SUBJECTS[-1], "x", rows(shares), rows([0.9, 1.0, 1.1]), rows([baseline] * 3)).outcome == outcome

@@ -41,7 +41,7 @@ def _ue_table(summary: Data, last: Data) -> Table:
         nodes[ue].append("macro" if node == summary["nodes"] else str(node))
     for each in incidents(summary):
         faults[each["role"]].append(each["cause"])
-    rows = []
+    rows: list[list[str | Cell]] = []
     for ue, (utility, oracle) in enumerate(zip(*_utilities(summary["grouping"]))):
         note = ", ".join(dict.fromkeys(faults[f"ue-{ue}"]))
         name = Cell(f"{ue} (worst)", "bad", note) if ue == summary["grouping"]["worst_ue"] else Cell(str(ue), note=note)

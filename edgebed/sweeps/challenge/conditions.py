@@ -36,6 +36,9 @@ SUBJECTS = (
     ),
 )
 
+# Where a built-in learner is challenged if no scenario is given: one that has the nodes and messages that it counts on.
+HOME_SCENARIOS = {"fair": "cooperative"}
+
 NO_PILOTS = {"feedback.pilots": False}
 COARSE = {"feedback.noise_db": 3, "feedback.step_db": 2}
 LOSSY = {"feedback.loss": 0.2}
@@ -56,16 +59,18 @@ MEANINGS = {
     "crowded": "More UEs share the nodes",
     "failures": "Some nodes die during the run",
     "defectors": "Every third UE is selfish",
+    "lost-messages": "Some of the roles' own messages are lost",
+    "late-messages": "The roles' own messages are delayed",
     "field": "No pilots; coarse, lossy feedback; asynchronous UEs; NR rates; shared spectrum",
 }
 
 
-def conditions(scenario: Scenario) -> dict[str, Changes]:
+def conditions(scenario: Scenario, subject: Subject) -> dict[str, Changes]:
     """What each changes in the scenario. The others are measured against the first."""
     nodes = scenario.network.nodes
     dying = range(0, nodes, 5)[: max(1, round(nodes / 5))]
     deaths = [{"kind": "kill", "role": f"node-{node}", "slot": scenario.slots // 2} for node in dying]
-    return {
+    found: dict[str, Changes] = {
         "paper": {},
         "no-pilots": NO_PILOTS,
         "coarse": COARSE,
@@ -76,6 +81,9 @@ def conditions(scenario: Scenario) -> dict[str, Changes]:
         "moving": {"network.speed_mps": 5},
         "crowded": {"network.ues": 2 * scenario.network.ues},
         "failures": {"faults": [*(fault.model_dump(exclude_unset=True) for fault in scenario.faults), *deaths]},
-        "defectors": {"grouping.defector": "fictitious"},
-        "field": NO_PILOTS | COARSE | LOSSY | ASYNCHRONOUS | NR | SHARED_SPECTRUM,
     }
+    if subject.job == "grouping":
+        found["defectors"] = {"grouping.defector": "fictitious"}
+    if scenario.messages.bytes_per_slot:
+        found |= {"lost-messages": {"messages.loss": 0.3}, "late-messages": {"messages.delay_slots": 20}}
+    return found | {"field": NO_PILOTS | COARSE | LOSSY | ASYNCHRONOUS | NR | SHARED_SPECTRUM}

@@ -17,7 +17,7 @@ from edgebed.sweeps.compare import difference_label
 from edgebed.sweeps.labels import in_a_sentence, measure_of
 from edgebed.sweeps.page import difference_cell, facts, failures, notes, runs_verdict
 from edgebed.sweeps.plan import Plan
-from edgebed.sweeps.plots import MARKERS, fairness_plot, series_of
+from edgebed.sweeps.plots import MARKERS, Series, fairness_plot
 from edgebed.sweeps.statistics import Estimate, by_seed, verdict
 from edgebed_core.files import write_bytes, write_json
 from edgebed_core.scenario.text import toml_value
@@ -142,7 +142,7 @@ def _defectors(study: Study, algorithm: str) -> Iterator[Table]:
     for condition, rows in ues.items():
         if first not in ues or condition == first or pd.isna(defector := rows["grouping.defector"].iloc[0]):
             continue
-        lines = []
+        lines: list[list[str | Cell]] = []
         for each in defection(rows, ues[first]):
             share = f"{each.change.mean / each.before.mean:+.1%}" if each.before.mean > 0 else "-"
             change = difference_cell(each.change, "grouping.sum_utility")
@@ -163,13 +163,20 @@ def _plots(study: Study) -> Iterator[Plot]:
             yield _by_condition(study, figure)
     ues = study.by_condition(study.ues) if len(study.ues) else {}
     for place, condition in zip(("first", "last"), dict.fromkeys([*ues][:1] + [*ues][-1:])):
-        series = list(series_of(ues[condition], [subject.key], study.names))
+        series = [
+            Series(study.name(algorithm), rows, _colours(study)[algorithm], 0)
+            for algorithm, rows in ues[condition].groupby(subject.key, sort=False)
+        ]
         yield fairness_plot(series, True, f"fairness-{place}", f"Fairness under {condition}")
+
+
+def _colours(study: Study) -> dict[str, str]:
+    return palette(study.table[study.subject.key])
 
 
 def _by_condition(study: Study, figure: str) -> Plot:
     measure, conditions = measure_of(figure), list(study.by_condition(study.table))
-    colours = palette(study.table[study.subject.key])
+    colours = _colours(study)
     axes = row_axes(measure.label, conditions, 0.13 * max(2, len(colours)))
     for index, (algorithm, colour) in enumerate(colours.items()):
         runs = study.by_condition(study.table, algorithm)

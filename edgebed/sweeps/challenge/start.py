@@ -1,5 +1,6 @@
 """Write a challenge as a sweep file, and run it."""
 
+import logging
 import re
 import tempfile
 import time
@@ -10,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from edgebed.runs.prepare import as_scenario, prepare
 from edgebed.runs.settle import settle
-from edgebed.sweeps.challenge.conditions import SUBJECTS, Subject, conditions
+from edgebed.sweeps.challenge.conditions import HOME_SCENARIOS, SUBJECTS, Subject, conditions
 from edgebed.sweeps.plan import make_plan
 from edgebed_core.errors import BadInput, RunFailed
-from edgebed_core.plugins import fresh_plugins
+from edgebed_core.plugins import fresh_plugins, load_plugin
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import plain_word
+from edgebed_core.scenario.keys import PLUGIN_KEYS
 from edgebed_core.scenario.text import toml_value
 from edgebed_core.scenario.whole import read_toml
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 FILE = "challenge.toml"
 SEEDS, SLOTS = 10, 3000
+log = logging.getLogger(__name__)
 
 
 def challenge(
@@ -40,6 +43,7 @@ def challenge(
     progress: bool = False,
 ) -> "pd.DataFrame":
     """Run `learner` and the baseline under every condition, and return the table that is saved in `out`."""
+    scenario = scenario or HOME_SCENARIOS.get(plain_word(learner))
     base, subject = _base(as_scenario(scenario, dict(overrides or {})))
     # The file names plug-ins by their full paths, so that it runs from anywhere; the table has them as typed.
     full_names: dict[Any, str] = {}
@@ -88,11 +92,15 @@ def _base(given: Scenario) -> tuple[Scenario, Subject]:
 def _full_name(base: Scenario, subject: Subject, name: Any) -> str:
     """It also refuses one that cannot run even on the scenario as given."""
     section, key = subject.key.split(".")
-    return getattr(getattr(prepare(base.replace({subject.key: name}), "inline"), section), key)
+    full_name = getattr(getattr(prepare(base.replace({subject.key: name}), "inline"), section), key)
+    talks = ":" in full_name and hasattr(load_plugin(full_name, PLUGIN_KEYS[subject.key]), "send")
+    if talks and not base.messages.bytes_per_slot:
+        log.warning("%s can send messages, but has no allowance; give one with --set messages.bytes_per_slot=N", name)
+    return full_name
 
 
 def sweep_file(base: Scenario, subject: Subject, names: list[str], seeds: int) -> str:
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, value in base.model_dump(mode="json", exclude_unset=True, exclude_none=True).items():
         is_section = isinstance(value, dict)
         settings |= {f"{name}.{key}": each for key, each in value.items()} if is_section else {name: value}
@@ -109,7 +117,7 @@ def sweep_file(base: Scenario, subject: Subject, names: list[str], seeds: int) -
         "[sweep.vary]",
         "condition = [  # each is measured against the first",
     ]
-    for name, changes in conditions(counted).items():
+    for name, changes in conditions(counted, subject).items():
         pairs = (f"{key} = {toml_value(value)}" for key, value in ({"name": name} | changes).items())
         lines.append(f"  {{{', '.join(pairs)}}},")
     return "\n".join([*lines, "]", f"{subject.key} = {toml_value(names)}  # the last is the baseline", ""])
