@@ -37,6 +37,8 @@ def network_plot(summary: Data, node_m: list[list[float]], snapshots: list[Data]
     caption = "Lines join each UE to the nodes that it used most in the slots shown."
     if trails_m:
         caption += " A dotted trail is the way that it came in them."
+    if summary["backend"] == "trace":
+        caption += " The gains are a trace's: unless files give the positions, those drawn mean nothing."
     return Plot("map", "Each UE's group", caption, _last_moment(network), network)
 
 

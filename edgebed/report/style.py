@@ -80,6 +80,7 @@ def row_axes(x_label: str, names: list[str], row_inches: float = 0.26) -> Axes:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(False)
     axes.grid(axis="x")
     return axes

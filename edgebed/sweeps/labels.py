@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from edgebed.report.jobs import JOBS, headlines_of
-from edgebed.report.words import Curve, Measure
+from edgebed.report.words import Curve, Measure, listed
 
 KEYS = {
     "slots": "Number of slots",
@@ -15,7 +16,7 @@ KEYS = {
     "network.nodes": "Number of nodes",
     "network.area_m": "Side of the area",
     "network.speed_mps": "UE speed",
-    "channel.bands": "Bands at each node",
+    "channel.bands": "Number of bands",
     "channel.reuse": "Reuse factor",
     "channel.rician_k": "Rician factor",
     "channel.correlation": "Fading correlation",
@@ -69,11 +70,16 @@ def in_a_sentence(name: str) -> str:
     return name if name[:2].isupper() else name[:1].lower() + name[1:]
 
 
-def title_of(axes: Sequence[str]) -> str:
+def title_of(table: pd.DataFrame, axes: Sequence[str]) -> str:
     if not axes:
-        return "One scenario over several seeds"
+        return "One scenario, seed by seed"
     first, *others = (measure_of(key).name for key in axes)
-    return " by ".join([first, *map(in_a_sentence, others)])
+    if others:
+        return f"{first} by {listed([*map(in_a_sentence, others)])}"
+    values = list(table[axes[0]].unique())
+    if axes[0] in algorithm_keys():
+        return listed([value_name(each, values) for each in values], 4)
+    return f"The effect of {in_a_sentence(first)}"
 
 
 def value_name(value: Any, others: Sequence[Any] = ()) -> str:
@@ -83,7 +89,8 @@ def value_name(value: Any, others: Sequence[Any] = ()) -> str:
     if pd.api.types.is_bool(value):
         return str(value).lower()
     if not isinstance(value, str):
-        return f"{value:.10g}"
+        large = abs(value) >= 1e6
+        return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "") if large else f"{value:.10g}"
     path = PurePath(value)
     if not path.suffix[1:2].isalpha() or value.startswith(("[", "{")):
         return value
@@ -112,7 +119,8 @@ class Names:
         if isinstance(value, str):
             return text
         if measure.name.startswith("Number of "):
-            return f"{text} {measure.name.removeprefix('Number of ')}"
+            things = measure.name.removeprefix("Number of ")
+            return f"1 {things.removesuffix('s')}" if value == 1 else f"{text} {things}"
         return f"{in_a_sentence(measure.name)} {text} {measure.unit}".strip()
 
 

@@ -44,7 +44,7 @@ def write_page(plan: Plan, table: pd.DataFrame, ues: pd.DataFrame, run_curves: l
     page = render(
         "sweep.html",
         kind="sweep",
-        title=plan.table.title or title_of(axes),
+        title=plan.table.title or title_of(table, axes),
         facts=[count(len(plan.points), "point"), *facts(plan, table)],
         verdicts=[runs_verdict(table, axes)],
         files=["results.csv", "results.parquet", "ues.parquet"],

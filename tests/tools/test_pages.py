@@ -146,14 +146,14 @@ def test_a_sweep_tells_of_its_failures_first_and_tells_18_series_apart(page, run
 
     write_results(plan, outcome, Path("out"), plots=True)
     assert {"results.csv", "figures/grouping-sum_utility.pdf", "figures/fairness.svg"} <= set(visit(page, "out"))
-    expect(page.locator("h1")).to_have_text("Learner by bands at each node by number of UEs")
+    expect(page.locator("h1")).to_have_text("Learner by number of bands and number of UEs")
     expect(page.locator(".verdict")).to_contain_text(re.compile("12 of 108 runs failed.*12 points with 2 seeds", re.S))
     expect(page.locator("section").first).to_contain_text("it <b>died</b>")
     cells = card(page, "Difference from random").locator("tbody tr").first.locator("td").all_inner_texts()
     assert (cells[0], cells[3], cells[5].split("\n")[0]) == ("one/learner.py:Greedy", "2", "+10 ± 0")
 
     words = card(page, "Sum utility").locator("svg text").all_text_contents()
-    assert words[:7] == [*"123456", "Bands at each node"]
+    assert words[:7] == [*"123456", "Number of bands"]
     legend = card(page, "Learning").locator("svg [id^=legend]")
     assert len(set(legend.locator("text").all_text_contents())) == 36
     assert len({line.get_attribute("style") for line in legend.locator("path").all()}) == 36

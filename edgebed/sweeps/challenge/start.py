@@ -14,7 +14,7 @@ from edgebed.runs.settle import settle
 from edgebed.sweeps.challenge.conditions import HOME_SCENARIOS, SUBJECTS, Subject, conditions
 from edgebed.sweeps.plan import make_plan
 from edgebed_core.errors import BadInput, RunFailed
-from edgebed_core.plugins import fresh_plugins, load_plugin
+from edgebed_core.plugins import fresh_plugins, load_plugin, plugin_file
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import plain_word
 from edgebed_core.scenario.keys import PLUGIN_KEYS
@@ -45,18 +45,23 @@ def challenge(
     """Run `learner` and the baseline under every condition, and return the table that is saved in `out`."""
     scenario = scenario or HOME_SCENARIOS.get(plain_word(learner))
     base, subject = _base(as_scenario(scenario, dict(overrides or {})))
-    # The file names plug-ins by their full paths, so that it runs from anywhere; the table has them as typed.
-    full_names: dict[Any, str] = {}
+    # The file names plug-ins so that it runs from anywhere; the table has them as they were typed.
+    in_file: dict[Any, str] = {}
+    class_files: dict[Path, bytes] = {}
     for typed in (learner, baseline or subject.baseline):
-        full_name = _full_name(base, subject, typed)
-        if full_name not in full_names.values():
-            full_names[full_name if plain_word(typed) == full_name else typed] = full_name
+        name = _full_name(base, subject, typed)
+        if not isinstance(typed, str) and (source := plugin_file(name)):  # a notebook's class, in a temporary file
+            kept = Path("classes", *Path(source).parts[-2:])
+            class_files[Path(out, kept)] = Path(source).read_bytes()
+            name = name.replace(source, kept.as_posix())
+        if name not in in_file.values():
+            in_file[name if plain_word(typed) == name else typed] = name
 
     path = Path(out) / FILE
     earlier = read_toml(path) if path.exists() else None
     if seeds is None:
         seeds = earlier.get("sweep", {}).get("seeds", SEEDS) if earlier and not overwrite else SEEDS
-    text = sweep_file(base, subject, list(full_names.values()), seeds)
+    text = sweep_file(base, subject, list(in_file.values()), seeds)
     if earlier is not None and not overwrite and _without_seeds(earlier) != _without_seeds(tomllib.loads(text)):
         raise BadInput(
             f"{path} was edited, or made with other arguments; "
@@ -64,11 +69,11 @@ def challenge(
         )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, FILE).write_text(text, encoding="utf-8")
-        plan = make_plan(Path(folder, FILE), {subject.key: list(full_names)}, {}, {}, "inline")
+        plan = make_plan(Path(folder, FILE), {subject.key: list(in_file)}, {}, {}, "inline")
 
     from edgebed.sweeps.runner import run_plan
 
-    _save(path, text, earlier)
+    _save(path, text, earlier, class_files)
     try:
         return run_plan(plan, Path(out), "inline", workers, cluster, overwrite, plots=True, progress=progress)
     except BadInput:
@@ -127,7 +132,7 @@ def _without_seeds(tables: dict[str, Any]) -> dict[str, Any]:
     return tables | {"sweep": tables.get("sweep", {}) | {"seeds": None}}
 
 
-def _save(path: Path, text: str, earlier: dict[str, Any] | None) -> None:
+def _save(path: Path, text: str, earlier: dict[str, Any] | None, class_files: dict[Path, bytes]) -> None:
     """The file is the user's once it is written: it is in no manifest, and one that differs is set aside."""
     fresh = tomllib.loads(text)
     try:
@@ -136,7 +141,8 @@ def _save(path: Path, text: str, earlier: dict[str, Any] | None) -> None:
             text = re.sub(r"(?m)^seeds *= *\d+", seeds, path.read_text(encoding="utf-8"))
         elif earlier is not None:
             path.rename(path.with_stem(time.strftime("challenge-until-%Y%m%d-%H%M%S")))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        for file, data in (class_files | {path: text.encode()}).items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
     except OSError as error:
         raise RunFailed(f"cannot write in {path.parent}: {error.strerror}") from None
