@@ -81,11 +81,11 @@ def _print_challenge(table: "pd.DataFrame", out: Path) -> None:
 
 @app.command()
 def challenge(
-    learner: Annotated[str, typer.Argument(metavar="LEARNER", help="A built-in name, or file.py:Class.")],
+    learner: Annotated[str, typer.Argument(metavar="LEARNER", help="A name or file.py:Class; with tasks, a policy.")],
     out: Results,
     source: Source = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="LEARNER", help="What it must beat.  [default: no-regret]")
+        str | None, typer.Option(metavar="LEARNER", help="What it must beat.  [default: no-regret; with tasks, greedy]")
     ] = None,
     seeds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="How many, from the scenario's own.  [default: 10]")

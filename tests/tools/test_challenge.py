@@ -77,6 +77,13 @@ def test_the_conditions_build_on_the_given_scenario():
     assert len(cases) == 12
     talking = conditions(edgebed.Scenario.load("cooperative"), SUBJECTS[-1])
     assert set(talking) - set(cases) == {"lost-messages", "late-messages"}
+    with_tasks = conditions(edgebed.Scenario.load("tang-wong"), SUBJECTS[0])
+    assert with_tasks["overloaded"] == {"tasks.rate_per_s": 5} and not {"nr", "defectors"} & set(with_tasks)
+    assert cases["field"] == {
+        "feedback": {"pilots": False, "noise_db": 3, "step_db": 2, "loss": 0.2},
+        "grouping": {"awake": 0.2},
+        "channel": {"link": "nr", "reuse": 3},
+    }
     assert cases["crowded"] == {"network": {"ues": 14}}
     assert cases["failures"]["faults"] == [own] + [
         {"kind": "kill", "role": f"node-{node}", "slot": 500} for node in (0, 5, 10, 15, 20)

@@ -52,9 +52,9 @@ def _outcome(subject: Subject, rows: pd.DataFrame, change: Estimate, against_bas
     # Only a loss whose paired interval excludes zero counts.
     loss = abs(change.mean) if verdict(change, measure.better) == "worse" else 0.0
     unit = "points" if measure.unit == "%" else measure.unit
-    reasons = [f"loses {loss * measure.scale:.1f} {unit}"] if loss >= subject.weakens_by else []
+    reasons = [f"{loss * measure.scale:.1f} {unit} worse"] if loss >= subject.weakens_by else []
     if against_baseline == "worse":
-        return "breaks", " and ".join([*reasons, "is behind the baseline"])
+        return "breaks", " and ".join([*reasons, "behind the baseline"])
     if nulls := by_seed(rows, subject.score).isna().sum():  # a mean of the other seeds would flatter it
         return "unclear", f"the score is null on {nulls} of {len(rows)} seeds"
     if reasons:

@@ -128,8 +128,8 @@ def _conditions(study: Study, findings: list[Finding]) -> Table:
     unit = "points" if score.unit == "%" else score.unit
     caption = (
         f"{score.meaning} Means with 95% Student intervals; changes and leads are paired seed by seed. It breaks "
-        f"where a run fails, where it is behind the baseline, or where it loses {subject.breaks_by * score.scale:g} "
-        f"{unit} from {first}, and weakens where it loses {subject.weakens_by * score.scale:g}. A difference counts "
+        f"where a run fails, where it is behind the baseline, or where it is {subject.breaks_by * score.scale:g} "
+        f"{unit} worse than under {first}, and weakens at {subject.weakens_by * score.scale:g}. A difference counts "
         "only if its interval excludes zero."
     )
     return Table("", caption, header, rows, range(2, len(header)))

@@ -45,10 +45,11 @@ def challenge(
     """Run `learner` and the baseline under every condition, and return the table that is saved in `out`."""
     scenario = scenario or HOME_SCENARIOS.get(plain_word(learner))
     base, subject = _base(as_scenario(scenario, dict(overrides or {})))
+    default_baseline = next(name for name in subject.baselines if name != plain_word(learner))
     # The file names plug-ins so that it runs from anywhere; the table has them as they were typed.
     in_file: dict[Any, str] = {}
     class_files: dict[Path, bytes] = {}
-    for typed in (learner, baseline or subject.baseline):
+    for typed in (learner, baseline or default_baseline):
         name = _full_name(base, subject, typed)
         if not isinstance(typed, str) and (source := plugin_file(name)):  # a notebook's class, in a temporary file
             kept = Path("classes", *Path(source).parts[-2:])
@@ -85,9 +86,9 @@ def challenge(
 def _base(given: Scenario) -> tuple[Scenario, Subject]:
     subjects = [subject for subject in SUBJECTS if getattr(given, subject.job).enabled]
     if not subjects:
-        raise BadInput(f"a challenge needs a scenario with {' or '.join(each.job for each in SUBJECTS)} enabled")
+        raise BadInput("a challenge needs a scenario with grouping or tasks enabled")
     changes: dict[str, Any] = {"slots": given.slots if "slots" in given.model_fields_set else SLOTS}
-    changes["offloading.enabled"] = False
+    changes |= {"offloading.enabled": False, **subjects[0].settings}
     if given.federated.enabled:
         changes["federated.enabled"] = False
     return given.replace(changes), subjects[0]
