@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     from edgebed_core.grouping.planner import Planner as Planner
     from edgebed_core.scenario import Scenario as Scenario
     from edgebed_core.streams import Draws as Draws
+    from edgebed_core.tasks.model import GROUP as GROUP
+    from edgebed_core.tasks.model import LOCAL as LOCAL
     from edgebed_ue.learners import BatchedLearner as BatchedLearner
+    from edgebed_ue.tasks.encoder import TaskEncoder as TaskEncoder
 
 # Names load on first use, so that the command line and each role import only what they need.
 _HOMES = {
@@ -47,6 +50,8 @@ _HOMES = {
     "edgebed_core.errors": ("BadInput", "RunFailed"),
     "edgebed_core.grouping.planner": ("Planner",),
     "edgebed_core.scenario": ("Scenario",),
+    "edgebed_core.tasks.model": ("GROUP", "LOCAL"),
+    "edgebed_ue.tasks.encoder": ("TaskEncoder",),
     "edgebed_core.streams": ("Draws",),
     "edgebed_ue.learners": ("BatchedLearner",),
 }

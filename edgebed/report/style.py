@@ -27,6 +27,9 @@ COLOURS = {
     "exact": "#117733",
     "local-only": "#88CCEE",
     "offload-only": "#882255",
+    "greedy": "#117733",
+    "split": "#44AA99",
+    "group": "#AA4499",
 }
 OTHERS = ("#EE7733", "#0077BB", "#009988", "#EE3377", "#33BBEE", "#8A4513", "#666666", "#CC3311")
 INK, FAINT, ALARM, BLUE = "#1B2430", "#B4BCC6", "#CC3311", "#0077BB"

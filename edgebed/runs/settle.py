@@ -6,8 +6,10 @@ from edgebed.runs.folder import input_files
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import MAX_ENTITIES
+from edgebed_core.scenario.tasks import largest
 
 MAX_SLOTS = 100_000_000
+LONGEST_WAIT_S = 600  # after a table's last task, when it decides how long the run is
 MAX_EMPTY_S = 3600  # between tracks, when they decide how long the run is
 
 
@@ -28,6 +30,8 @@ def settle(scenario: Scenario) -> Scenario:
         least = scenario.offloading.clients if scenario.offloading.enabled else 1
         ues, nodes = stream(scenario.seed, "counts").poisson([network.ues, network.nodes]).tolist()
         found = {"network.counts": "exact", "network.ues": max(least, ues), "network.nodes": nodes}
+    if scenario.tasks.enabled and scenario.tasks.file:
+        found |= _counts_in_tasks(scenario.replace(found))
     if scenario.channel.backend == "udp":
         found |= defaults_for_ends(scenario, power_control=False)
     ues = found.get("network.ues", network.ues)
@@ -91,6 +95,23 @@ def _counts_in_position_files(scenario: Scenario) -> dict[str, Any]:
                 )
             slots = int((tracks.end_s.max() + 1e-6) / scenario.grouping.slot_s) + 1
             found["slots"] = _length(scenario, slots, scenario.network.ue_file)
+    return found
+
+
+def _counts_in_tasks(scenario: Scenario) -> dict[str, Any]:
+    """Unless they are set, enough UEs for the table, and enough slots for every task to be done or missed."""
+    from edgebed_core.inputs.tasks import read_tasks
+
+    table, path, found = read_tasks(scenario), scenario.tasks.file, {}
+    needed, ues = int(table.ue.max()) + 1, scenario.network.ues
+    if "ues" not in scenario.network.model_fields_set:
+        found |= _count(scenario, "ues", needed, path)
+    elif needed > ues:
+        raise BadInput(f"{path} has tasks for UE {needed - 1}, counting from 0, and the run has only {ues} UEs")
+    if "slots" not in scenario.model_fields_set:
+        due_s = table.arrival_s + table.sizes.get("deadline_s", largest(scenario.tasks.deadline_s))
+        end_s = min(due_s.max(), table.arrival_s[-1] + LONGEST_WAIT_S)
+        found["slots"] = _length(scenario, int(end_s / scenario.grouping.slot_s) + 1, path)
     return found
 
 

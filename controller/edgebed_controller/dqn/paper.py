@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from edgebed_controller.dqn import format1
-from edgebed_controller.dqn.network import QNetwork
-from edgebed_controller.dqn.replay import Replay
 from edgebed_controller.moves import FEATURES, Moves, paper_reward, scaled_reward
 from edgebed_controller.problem import Allocation, PolicySettings, Round
 from edgebed_core.arrays import Array
+from edgebed_core.dqn.network import QNetwork
+from edgebed_core.dqn.replay import Replay
 
 
 def td_target(reward: Array, next_q_values: Array, next_allowed: Array, discount: float) -> Array:

@@ -14,11 +14,11 @@ import numpy as np
 import torch
 
 from edgebed_controller.dqn import format1
-from edgebed_controller.dqn.network import QNetwork
-from edgebed_controller.dqn.replay import Replay
 from edgebed_controller.problem import Allocation, PolicySettings, Round
 from edgebed_controller.solver.priced import PricedChoice
 from edgebed_core.arrays import Array
+from edgebed_core.dqn.network import QNetwork
+from edgebed_core.dqn.replay import Replay
 
 CONTEXT = 4  # see `Outlook`
 INPUTS = CONTEXT + 3  # and three views of the client's own spare energy

@@ -2,20 +2,25 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from edgebed_core.scenario.base import (
     MAX_ENTITIES,
+    Count,
     Int,
     NonNegative,
     OneOrMore,
     Positive,
     Positives,
+    Probability,
+    Real,
     Section,
     Word,
     part_name,
+    plain_key,
     setting,
 )
+from edgebed_core.scenario.keys import explain
 
 if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
@@ -51,12 +56,38 @@ class Spread(Section):
         return self
 
 
+def largest(spread: float | Spread) -> float:
+    return max(spread.uniform or spread.choice or []) if isinstance(spread, Spread) else spread
+
+
 T = TypeVar("T")
 
 
 def repeated(values: T | list[T], index: int) -> T:
     """The value for one UE or node, from a setting whose list is repeated over them."""
     return values[index % len(values)] if isinstance(values, list) else values
+
+
+class DqnOptions(Section):
+    """`tasks.options`, for the policy `dqn`."""
+
+    hidden: Annotated[list[Annotated[Int, Field(ge=1, le=1024)]], OneOrMore, Field(max_length=8)] = Field([32, 32])
+    optimizer: Annotated[Literal["adam", "sgd"], Word] = "adam"
+    learning_rate: Positive = 0.01
+    learning_half_life: Positive = 200  # updates, after which the rate has halved
+    discount: Real = Field(0.7, ge=0, lt=1)  # from one task to the next
+    miss_cost: NonNegative = 3.0  # in deadlines
+    epsilon_half_life: Positive = 40  # tasks
+    least_epsilon: Probability = 0.002
+    memory: Int = Field(10_000, ge=1, le=1_000_000)
+    batch: Int = Field(128, ge=1, le=100_000)
+    train_every: Count = 8  # tasks
+    target_every: Count = 10  # updates
+    log_every: Count = 10  # updates
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        return cls.model_validate({key: value for key, value in options.items() if plain_key(key) in cls.model_fields})
 
 
 class Tasks(Section):
@@ -90,6 +121,12 @@ class Tasks(Section):
             raise ValueError('feedback.delay = "capacity" is for streams; with tasks, set tasks.node_cpu_hz')
         if scenario.privileged:
             raise ValueError(f"{scenario.learner_of(0)} decides for all UEs at once, and cannot carry tasks")
+        if "dqn" in self.policies:
+            mixed = any(name not in TASK_POLICIES for name in self.policies)  # a plug-in has options of its own
+            try:
+                DqnOptions.of(self.options) if mixed else DqnOptions.model_validate(self.options)
+            except ValidationError as error:
+                raise ValueError(f"tasks.options, for dqn: {explain(error, DqnOptions)}") from None
         each_s = sum(repeated(self.rate_per_s, ue) for ue in range(scenario.network.ues))
         if not self.file and (count := each_s * scenario.grouping.slot_s) > MAX_TASKS_IN_A_SLOT:
             raise ValueError(f"tasks.rate_per_s gives {count:.3g} tasks a slot; the limit is {MAX_TASKS_IN_A_SLOT:,}")

@@ -31,7 +31,7 @@ def commented(settings: BaseModel) -> str:
     lines, tables = [], []
     for name, field in type(settings).model_fields.items():
         value = getattr(settings, name)
-        if isinstance(value, BaseModel):
+        if isinstance(value, BaseModel) and field.description is None:  # a section, and not a setting
             tables.append(f"\n[{name}]\n{commented(value)}")
         else:
             line = f"# {name} =" if value is None else f"{name} = {toml_value(value)}"

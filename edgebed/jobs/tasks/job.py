@@ -12,6 +12,7 @@ from edgebed.jobs.tasks import baselines, tables
 from edgebed.jobs.tasks.arrivals import Arrivals
 from edgebed.jobs.tasks.book import Book, Entries
 from edgebed.jobs.tasks.metrics import Metrics, ratio
+from edgebed.jobs.tasks.snapshots import TaskSnapshots
 from edgebed.jobs.tasks.tables import LOAD_FIELDS, SlotRecord
 from edgebed.jobs.tasks.uplink import Uplink
 from edgebed_channel.air import Reception
@@ -22,6 +23,7 @@ from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput
 from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.grouping.messages import Feedback, Transmit
+from edgebed_core.grouping.powers import Powers
 from edgebed_core.roles import Part, entities_of, indices_of
 from edgebed_core.scenario.cooperation import NODE_POLICIES
 from edgebed_core.tasks.messages import Carried, CpuLoad, Offer, Placed, Processed, Returned, Sounded, Spent
@@ -46,7 +48,8 @@ class TasksJob(SlottedJob):
             CpuLoad: Permit("node"),
         }
         super().__init__(setup, parts, permits)
-        self.arrivals, self.uplink = Arrivals(scenario, self.seeds), Uplink(game, len(self.entities), self.runs)
+        self._powers, self.arrivals = Powers(scenario, self.runs), Arrivals(scenario, self.seeds)
+        self.uplink = Uplink(game, self._powers.level_w * game.power_levels, self.runs)
         self._delay = FeedbackDelay(scenario, self.seeds)
         self._silence = np.zeros((len(self.entities), game.candidates, game.bands), np.uint8)
         self._owed = Carried.empty()  # to UEs, once they are awake
@@ -57,6 +60,7 @@ class TasksJob(SlottedJob):
         self._metrics = [Metrics(scenario) for _ in self.seeds]
         self._links_used, self._links_unmeasured = np.zeros((2, self.runs))
         self._analysed: tuple[Entries, list[SlotRecord]] | None = None
+        self._snapshots = TaskSnapshots(scenario, game)
         self._baselines: dict[str, list[Result]] = {}
         self._no_baselines = "there are no baselines: the run did not finish" if scenario.tasks.baselines else None
         self.schemas |= {"tasks": tables.TASKS, "nodes": tables.NODES}
@@ -76,7 +80,7 @@ class TasksJob(SlottedJob):
         level, power_w = self._silence, self.uplink.power_w(offer)
         if transmit := sent.messages.get(Transmit):
             level = self._levels(transmit)
-            power_w[transmit.sender] = self.game.power_w.take(transmit.level)
+            power_w[transmit.sender] = self._powers.power_w(level)[transmit.sender]
         reception = self.transmit(slot, offer, power_w, faults)
         carried, uploads = self.uplink.carry(slot, offer, candidates.node, power_w, np.fmax(reception.rate_bps, 0.0))
         self.book.note(slot, carried)
@@ -204,11 +208,15 @@ class TasksJob(SlottedJob):
         made = dict(super().tables())
         if self._analysed:
             made["tasks"], records = self._analysed
+            self._snapshots.add(records)
             if records:
                 made["nodes"] = tables.nodes_table(records)
             if records and "links" in self.schemas:
                 made["links"] = tables.links_table(records)
         return made
+
+    def overview(self) -> dict[str, Any]:
+        return {"snapshots": self._snapshots.so_far()}
 
     def measure(self) -> None:
         wanted = self.scenario.tasks.baselines

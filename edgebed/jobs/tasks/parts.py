@@ -22,10 +22,12 @@ def parts(scenario: Scenario, seeds: Sequence[int]) -> list[Part]:
 def ue_parts(scenario: Scenario) -> list[Part]:
     alike = defaultdict(list)
     for ue in range(scenario.network.ues):
-        alike[repeated(scenario.tasks.policies, ue), scenario.learner_of(ue)].append(ue)
+        alike[repeated(scenario.tasks.policies, ue), scenario.learner_of(ue), scenario.grouping.budget_of(ue)].append(
+            ue
+        )
     return [
         Part("ue", TaskUe, TaskUeSettings.of(scenario, ues[0]), ues, imports=_imports(policy))
-        for (policy, _), ues in alike.items()
+        for (policy, *_), ues in alike.items()
     ]
 
 

@@ -22,9 +22,10 @@ class Pipe(NamedTuple):
 
 
 class Uplink:
-    def __init__(self, game: Game, entities: int, runs: int) -> None:
-        self._game, self._runs = game, runs
-        self._shape = (entities, game.candidates, game.bands)
+    def __init__(self, game: Game, budget_w: Array, runs: int) -> None:
+        """`budget_w` is each entity's."""
+        self._game, self._runs, self._most_w = game, runs, budget_w * (1 + 1e-9)
+        self._shape = (len(budget_w), game.candidates, game.bands)
 
     def power_w(self, offer: Offer) -> Array:
         """`[entity, candidate, band]`, of the links that placed parts are offered to."""
@@ -42,7 +43,7 @@ class Uplink:
         used = power_w > 0
         too_many = used.sum((1, 2)) > game.sizes[-1]
         no_node = (used & (node < 0)[:, :, None]).any((1, 2))
-        over_power = power_w.sum((1, 2)) > game.max_power_w * (1 + 1e-9)
+        over_power = power_w.sum((1, 2)) > self._most_w
         return {"over power": over_power[offer.sender], "illegal group": (too_many | no_node)[offer.sender]}
 
     def carry(self, slot: int, offer: Offer, node: Array, power_w: Array, rate_bps: Array) -> tuple[Carried, Upload]:

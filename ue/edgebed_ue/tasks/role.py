@@ -30,7 +30,7 @@ from edgebed_ue.grouping import GroupingUe
 from edgebed_ue.tasks.device import Device
 from edgebed_ue.tasks.links import Links
 from edgebed_ue.tasks.plugin import policy_class, shares_of
-from edgebed_ue.tasks.view import PolicySettings
+from edgebed_ue.tasks.view import PolicySettings, View
 
 HIGHEST_SINR = 1e30
 
@@ -45,6 +45,7 @@ class TaskUe(Role):
         self._links = Links(game, self.entities // members.runs)
         self._most_bits = float(game.link.rate_bps(HIGHEST_SINR)) * game.transmit_s
         self._deadlines: list[tuple[float, int, int]] = []  # a heap of (due_s, row, task)
+        self._placed: list[tuple[int, int, int, str]] = []
         self._results: list[tuple[int, Task, TaskResult]] = []  # that the policies have yet to hear, by row
 
         kind, ues = self.policy_class(), (self.entities // members.runs).tolist()
@@ -73,12 +74,52 @@ class TaskUe(Role):
         )
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
+        self.listen(now, inbox)
+        with self.policies.batch():
+            self.teach(now)
+            for row, task in self.new_tasks(inbox):
+                if view := self.view(now, row, task):
+                    with self.policies.turn(row, now) as policy:
+                        placement = policy.place(task, view)
+                    self.place(now, row, task, placement)
+        return self.work(now, inbox)
+
+    def listen(self, now: int, inbox: Inbox) -> None:
+        """Take in notes, feedback, scans and results, and drop the tasks whose deadlines have passed."""
         self.policies.receive(now, self._mailbox.open(inbox))
         self._hear_links(now, inbox)
         self._hear_results(now, inbox)
-        with self.policies.batch():
-            self._teach(now)
-            placed = self._place(now, inbox.get(NewTask))
+
+    def teach(self, now: int) -> None:
+        results, self._results = self._results, []
+        if self.policies.has("learn"):
+            for row, task, result in results:
+                with self.policies.turn(row, now) as policy:
+                    policy.learn(task, result)
+
+    def new_tasks(self, inbox: Inbox) -> list[tuple[int, Task]]:
+        return [(self._row[entity], Task(*fields)) for _, entity, *fields in rows_of(inbox.get(NewTask))]
+
+    def view(self, now: int, row: int, task: Task) -> View | None:
+        """None if the UE has no room for the task, which is then missed."""
+        device = self.devices[row]
+        if len(device.open) >= self.settings.max_open:
+            return None
+        return device.view(now, task, self._links.rate_bps[row].tolist())
+
+    def place(self, now: int, row: int, task: Task, placement: Any) -> None:
+        device, entity = self.devices[row], self.entities.item(row)
+        try:
+            shares = shares_of(placement, device.candidates, self._grouping is not None)
+        except ValueError as problem:
+            raise RunFailed(f"{self.name(row)}, slot {now}: illegal place {placement!r:.200}: {problem}") from None
+        device.accept(task, shares)
+        heapq.heappush(self._deadlines, (task.due_s, row, task.id))
+        self._placed.append((entity, entity, task.id, "+".join(map(place_name, shares))))
+
+    def work(self, now: int, inbox: Inbox) -> Outbox:
+        """Compute for the slot, and offer parts to the radio."""
+        placed, self._placed = from_rows(Placed, self._placed), []
         spent, offer = self._compute(now), self._offer(now)
         notes = self._mailbox.seal(now, self.policies.send(now))
         return [placed, spent, offer, *notes, *self._pick_groups(now, inbox, offer)]
@@ -113,31 +154,6 @@ class TaskUe(Role):
             self.devices[row].expire(task)
         if len(self._deadlines) > 2 * self.settings.max_open * len(self.devices):  # far deadlines of tasks long done
             self._deadlines = sorted(each for each in self._deadlines if each[2] in self.devices[each[1]].open)
-
-    def _teach(self, now: int) -> None:
-        results, self._results = self._results, []
-        if self.policies.has("learn"):
-            for row, task, result in results:
-                with self.policies.turn(row, now) as policy:
-                    policy.learn(task, result)
-
-    def _place(self, now: int, arrived: NewTask | None) -> Placed:
-        placed = []
-        for _, entity, *fields in rows_of(arrived):
-            row, task = self._row[entity], Task(*fields)
-            device = self.devices[row]
-            if len(device.open) >= self.settings.max_open:
-                continue
-            with self.policies.turn(row, now) as policy:
-                placement = policy.place(task, device.view(now, task, self._links.rate_bps[row].tolist()))
-            try:
-                shares = shares_of(placement, device.candidates, self._grouping is not None)
-            except ValueError as problem:
-                raise RunFailed(f"{self.name(row)}, slot {now}: illegal place {placement!r:.200}: {problem}") from None
-            device.accept(task, shares)
-            heapq.heappush(self._deadlines, (task.due_s, row, task.id))
-            placed.append((entity, entity, task.id, "+".join(map(place_name, shares))))
-        return from_rows(Placed, placed)
 
     def _compute(self, now: int) -> Spent:
         spent, start_s, end_s = [], now * self.game.slot_s, (now + 1) * self.game.slot_s

@@ -1,15 +1,15 @@
-"""The Q-network of both policies, with its target copy and its optimiser."""
+"""A Q-network, with its target copy and its optimiser."""
 
 import copy
 from collections.abc import Sequence
 from itertools import pairwise
 from math import isfinite
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from edgebed_controller.problem import PolicySettings
 from edgebed_core.arrays import Array
 from edgebed_core.errors import RunFailed
 from edgebed_core.offloading.repeatable import repeatable
@@ -18,7 +18,7 @@ OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 
 
 class Perceptron(nn.Module):
-    """Q(s, a, w) of Eq. 13, for every action at once."""
+    """Q(s, a, w) of Chen et al., Eq. 13, for every action at once."""
 
     def __init__(self, sizes: Sequence[int]) -> None:
         super().__init__()
@@ -32,10 +32,18 @@ class Perceptron(nn.Module):
 
 
 class QNetwork:
+    """`settings` gives `hidden`, `optimizer`, `learning_rate`, `log_every` and `log`. A user sets them in `table`."""
+
     def __init__(
-        self, inputs: int, outputs: int, target_every: int, settings: PolicySettings, rng: np.random.Generator
+        self,
+        inputs: int,
+        outputs: int,
+        target_every: int,
+        settings: Any,
+        rng: np.random.Generator,
+        table: str = "offloading",
     ) -> None:
-        self._settings, self._target_every = settings, target_every
+        self._settings, self._target_every, self._table = settings, target_every, table
         self._threads = torch.get_num_threads()
         torch.set_num_threads(1)  # more are slower here, and would make the last bits depend on the host
         with repeatable(int(rng.integers(2**63))):
@@ -54,7 +62,7 @@ class QNetwork:
     def descend(self, loss: torch.Tensor, q_values: torch.Tensor) -> None:
         """One step of the optimiser on a loss that was computed from `q_values`."""
         if not isfinite(loss.item()):
-            raise RunFailed(f"the DQN diverged after {self.updates} updates; lower offloading.learning_rate")
+            raise RunFailed(f"the DQN diverged after {self.updates} updates; lower {self._table}.learning_rate")
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
