@@ -145,9 +145,9 @@ def _keys_read_by(role: str, scenario: Scenario) -> list[str]:
     kind = role.partition("-")[0]
     if kind == "controller":
         return ["offloading.policy", "offloading.options"]
-    keys = ["channel.backend", "channel.options"]  # for its end of a radio
+    keys = ["channel.backend", "channel.options", "channel.power_hook"]  # for its end of a radio
     if kind == "ue":
-        keys += ["grouping.learner", "grouping.options", "grouping.checkpoint"]
+        keys += ["grouping.learner", "grouping.defector", "grouping.options", "grouping.checkpoint"]
         keys += ["tasks.policy", "tasks.options", "tasks.checkpoint"]
     else:
         keys += ["node.policy", "node.options"]

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from edgebed.jobs.registry import hosted_parts
+from edgebed_core.plugins import fresh_plugins
 from edgebed_core.roles import Part, indices_of
 from edgebed_core.scenario import Scenario
 from edgebed_core.wire import codec
@@ -40,6 +41,7 @@ def preload(scenario: Scenario) -> None:
         codec.validator(kind)
 
 
+@fresh_plugins()
 def play_role(
     name: str, endpoint: str, keys: Path | None, join_s: float, renamed: Mapping[str, str] | None = None
 ) -> None:

@@ -55,8 +55,8 @@ def test_a_missing_extra_says_how_to_install_it(run, monkeypatch):
 
 def test_a_later_format_is_refused(run):
     done = run(GROUPING)
-    (done.path / "summary.json").write_text(json.dumps(done.summary | {"format": 2}))
-    with pytest.raises(edgebed.BadInput, match=r"format 2.*upgrade"):
+    (done.path / "summary.json").write_text(json.dumps(done.summary | {"format": 99}))
+    with pytest.raises(edgebed.BadInput, match=r"format 99.*upgrade"):
         edgebed.load_run(done.path)
 
 

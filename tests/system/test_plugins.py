@@ -12,6 +12,7 @@ import pytest
 import edgebed
 from edgebed import BadInput, Scenario
 from edgebed.sweeps import fingerprint
+from edgebed_core.plugins import fresh_plugins, load_plugin
 from support import BOTH, GROUPING
 
 TINY = GROUPING | {"slots": 8, "network.ues": 2, "network.nodes": 2, "grouping.group_size": 1}
@@ -111,6 +112,14 @@ def test_no_state_carries_from_a_run_or_a_seed_to_the_next(run, monkeypatch, nam
     assert runs[0].scenario.grouping.learner.endswith("inputs/counting.py:Learner")
 
 
+def test_outside_a_run_each_load_sees_the_latest_edit():
+    for level in (1, 2):
+        write("own.py", f"LEVEL = {level}")
+        assert load_plugin("own.py:LEVEL", "radios") == level
+    with fresh_plugins():
+        assert load_plugin("own.py:__dict__", "radios") is load_plugin("own.py:__dict__", "radios")
+
+
 def test_a_sweep_reuses_nothing_that_an_edit_outdates(monkeypatch):
     for name, text in (("helper.py", "LEVEL = 1"), ("named.txt", "0"), ("unnamed.txt", "0")):
         write(name, text)
@@ -173,8 +182,9 @@ assert Learner.acts == 0
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     Path("helper.py").unlink()
-    edgebed.run("c/scenario.toml", engine="inline", out="d", report=False)
+    again = edgebed.run("c/scenario.toml", engine="inline", out="d", report=False)
     assert [levels(edgebed.load_run(out)) for out in "abcd"] == [[[2], [3]]] * 4
+    assert edgebed.audit_run(again, True)["claims"]["locality"]["verdict"] == "pass"
 
 
 def test_a_sweep_of_a_scripts_classes_resumes_in_another_process():

@@ -27,6 +27,7 @@ class _Imports:
     """The plug-ins of one run. While it has any, it is on `sys.meta_path` to find the files beside them."""
 
     def __init__(self) -> None:
+        self.runs = 0  # that are going on
         self.seen: dict[str, dict[str, Path]] = {}  # what each plug-in imported when it was last loaded
         self._plugins: dict[str, tuple[Code, ModuleType | None]] = {}  # by file or module, the latest last
         self._ours: dict[str, Path | None] = {}
@@ -37,6 +38,8 @@ class _Imports:
         from edgebed_core.generators import OwnGenerators, callers_generators_kept
 
         source = name.rpartition(":")[0]
+        if source in self._plugins and not self.runs:  # as at an environment's reset
+            self.forget()
         if source in self._plugins and (module := self._plugins[source][1]):
             return module
         if self not in sys.meta_path:
@@ -107,7 +110,7 @@ _imports = _Imports()
 
 
 def load_plugin(name: str, kind: str) -> Any:
-    """Import the plug-in, once in a run. This runs the user's code."""
+    """Import the plug-in: once in a run, and afresh each time outside one. This runs the user's code."""
     full_name = spelled_out(name, kind)
     try:
         return reduce(getattr, full_name.rpartition(":")[2].split("."), _imports.load(full_name))
@@ -121,9 +124,11 @@ def load_plugin(name: str, kind: str) -> Any:
 def fresh_plugins() -> Iterator[None]:
     """One run. Its plug-ins start from their source, and afterwards the caller's imports are as they were."""
     _imports.forget()
+    _imports.runs += 1
     try:
         yield
     finally:
+        _imports.runs -= 1
         _imports.forget()
 
 
