@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -65,31 +66,28 @@ def udp_rates(out):
     print("clock offsets, which are truly 0:", pd.DataFrame(done.summary["clocks"]).abs().max(axis=1).to_dict())
 
 
-def udp_learning(out, seeds=range(FIRST, FIRST + 5)):
-    """Two links each can reach all five nodes, so the best total is the sum of the rates. It needs root."""
-    rows = []
-    for seed in seeds:
-        rates_bps = np.random.default_rng(seed).permutation(RATES_BPS)
-        settings = {"network.ues": 3, "grouping.learner": "fictitious", "slots": 200, "seed": seed}
-        (out / str(seed)).mkdir()
-        with shaped_run(out / str(seed), rates_bps, settings) as running:
+def udp_learning(out):
+    """The best total is that of as many of the fastest nodes as the UEs have links. It needs root."""
+    cases = {1: [2, 4, 6, 8, 10], 2: [0.5, 1, 2, 5, 10]}  # links each: Mbit/s
+    for (size, megabits), seed in product(cases.items(), range(FIRST, FIRST + 4)):
+        rates_bps = 1e6 * np.random.default_rng(seed).permutation(megabits)
+        fastest, best_bps = rates_bps.argmax(), np.sort(rates_bps)[-3 * size :].sum()
+        settings = {"network.ues": 3, "grouping": {"learner": "fictitious", "group_size": size}, "slots": 190}
+        with shaped_run(out / f"{size}-{seed}", rates_bps, settings | {"seed": seed}) as running:
             running.reach(150)
-            running.shape(rates_bps.argmax(), rates_bps.max() / 10)
+            running.shape(fastest, rates_bps[fastest] / 10)
             links = running.finish().links.query("power_w > 0")
-        total = links.groupby("slot").rate_bps.sum() / rates_bps.sum()
-        fastest = links[links.node == rates_bps.argmax()]
-        cut = (fastest.groupby("slot").rate_bps.sum() < 2e6).loc[150:].idxmax()
-        users = fastest.groupby("slot").size().reindex(range(200), fill_value=0)
-        rows.append(
-            {
-                "of the best, slots 100 to 149": total.loc[100:149].mean(),
-                "users before the cut": users.loc[cut - 20 : cut - 1].mean(),
-                "slots until at most one is left": (users.loc[cut:] <= 1).idxmax() - cut,
-                "users 30 slots on": users.loc[cut + 30 :].mean(),
-            }
+        on_fastest = links[links.node == fastest].groupby("slot").rate_bps
+        cut = (on_fastest.sum().loc[150:] < rates_bps[fastest] / 5).idxmax()
+        users = on_fastest.size().reindex(range(190), fill_value=0)
+        share = links.groupby("slot").rate_bps.sum().loc[100:149].mean() / best_bps
+        left = users.loc[cut:].eq(0).to_numpy().nonzero()[0][:1]
+        print(
+            f"{size} each, seed {seed}: {share:.1%} of the best in slots 100 to 149; users of the cut link: "
+            f"{users.loc[cut - 10 : cut - 1].mean():.1f} before, none after {left} slots, "
+            f"{users.loc[cut + 30 :].mean():.1f} from 30 slots on",
+            flush=True,
         )
-        print(seed, rows[-1], flush=True)
-    print(pd.DataFrame(rows).round(3).to_string())
 
 
 if __name__ == "__main__":
