@@ -52,7 +52,7 @@ class RealGroupingJob(GroupingJob):
         node = self._stations.candidates
         if node is not self.scans.current.node:
             self.scans.current = Candidates(node, np.full(node.shape, np.nan))
-            self._links = Links(self.scans.current, self.game, self.world.run, self.runs)
+            self._links = Links(self.scans.current, self.game, self.powers, self.world.run, self.runs)
         self.neighbourhood.begin_slot(slot, node, faults)
 
         sent = yield from self._stations.decide(faults)
