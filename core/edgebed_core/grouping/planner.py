@@ -34,12 +34,10 @@ class Planner:
         `usable[entity, candidate]` says which candidates exist.
         """
         fewest, most = self._game.size_range(usable) if size is None else (size, size)
-        yields = np.where(usable[:, :, None], values.max(axis=2), -np.inf)  # on each candidate's best band
-        yields[:, :, 0] = 0
         chosen = np.empty(usable.shape, np.uint8)
         for start in range(0, len(values), self._piece):
             piece = slice(start, start + self._piece)
-            chosen[piece] = self._knapsack(yields[piece], fewest[piece], most[piece])
+            chosen[piece] = self._knapsack(values[piece], usable[piece], fewest[piece], most[piece])
 
         entity, candidate = chosen.nonzero()
         given = chosen[entity, candidate]
@@ -47,10 +45,12 @@ class Planner:
         level[entity, candidate, values[entity, candidate, :, given].argmax(axis=1)] = given
         return level
 
-    def _knapsack(self, yields: Array, fewest: Array, most: Array) -> Array:
-        """The level of each `[entity, candidate]`, from `yields[entity, candidate, level]`."""
+    def _knapsack(self, values: Array, usable: Array, fewest: Array, most: Array) -> Array:
+        """The level of each `[entity, candidate]`."""
         # The tables have the entity last: NumPy is several times faster along the one long axis.
-        yields = yields.transpose(1, 2, 0).copy()
+        on_best_band = values.transpose(2, 1, 3, 0).copy().max(axis=0)  # [candidate, level, entity]
+        yields = np.where(usable.T[:, None], on_best_band, -np.inf)
+        yields[:, 0] = 0
         everyone = np.arange(len(fewest))
         best = np.full((len(self._size), len(everyone)), -np.inf)  # [state, entity], over the candidates so far
         best[0] = 0
@@ -62,12 +62,12 @@ class Planner:
         state = np.where((self._size >= fewest) & (self._size <= most), best, -np.inf).argmax(axis=0)
         chosen = []
         for ways in reversed(reached):
-            chosen.append(ways[:, state, everyone].argmax(axis=0))
+            chosen.append(ways.transpose(1, 2, 0)[state, everyone].argmax(axis=1))
             state = self._before[chosen[-1], state]
         return np.array(chosen[::-1]).T
 
 
 def worth(values: Array, level: Array) -> Array:
     """What the strategies `level[..., candidate, band]` yield under `values[..., candidate, band, level]`."""
-    links = np.take_along_axis(values, level[..., None], axis=-1)[..., 0]
+    links = values.take(np.arange(0, values.size, values.shape[-1]).reshape(level.shape) + level)
     return np.where(level > 0, links, 0.0).sum(axis=(-2, -1))

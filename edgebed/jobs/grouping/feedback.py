@@ -64,7 +64,7 @@ class FeedbackQueue:
     def take(self, report: Report) -> None:
         """A report that nobody awaits from that node changes nothing."""
         awaited = self._awaited.take(self._places(report), mode="clip") == report.sender
-        report = report.where(awaited & (self._slot.take(report.for_slot, mode="wrap") == report.for_slot))
+        report = report.where(awaited & (self._slot.take(report.for_slot % len(self._slot)) == report.for_slot))
         places = self._places(report)
         self._quality.put(places, report.quality)
         self._cycles.put(places, report.cycles)

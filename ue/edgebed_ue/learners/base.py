@@ -41,7 +41,7 @@ class Learner:
         self.adrift = np.zeros(len(seeds), bool)  # a scan has just ruled out that action
         self.neighbours: list[list[str]] = [[] for _ in seeds]  # by name; the UE keeps these lists up to date
         self.logged: list[Entry] = []  # add (entity, name, value) for metrics.parquet
-        self._wakings = Draws([stream(seed, "awake") for seed in seeds], ())
+        self._wakings = Draws([stream(seed, "awake") for seed in seeds], ()) if game.awake < 1 else None
         self._put_aside: dict[tuple[int, int], list[Array]] = {}
 
     def learn(self, seen: Observation) -> None:
@@ -85,7 +85,9 @@ class Learner:
 
     def act(self, slot: int) -> Array:
         """This slot's action. An entity that sleeps repeats its last, unless that has been ruled out."""
-        awake = self.adrift | (self._wakings.next() < self.game.awake)
+        awake = np.ones(len(self.entities), bool)
+        if self._wakings:
+            awake = self.adrift | (self._wakings.next() < self.game.awake)
         level = self.choose(slot, awake)
         if np.shape(level) != self.level.shape:
             raise TypeError(f"choose must return an array [entity, candidate, band], here of shape {self.level.shape}")

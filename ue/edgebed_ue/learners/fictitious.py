@@ -73,8 +73,11 @@ class Fictitious(Learner):
 
     def _has_pilots(self, seen: Observation) -> Array:
         """False for a feedback that measures the links in use and misses others. The radio decides, not a setting."""
-        missed = np.isnan(seen.quality) & self.usable[seen.rows][:, :, None]
-        unused = (seen.level == 0) & self.usable[seen.rows][:, :, None]
+        real = self.usable[seen.rows][:, :, None]
+        missed = np.isnan(seen.quality) & real
+        if not missed.any():
+            return np.ones(len(missed), bool)
+        unused = (seen.level == 0) & real
         return (missed != unused).any(axis=(1, 2)) | ~unused.any(axis=(1, 2))
 
     def choose(self, slot: int, awake: Array) -> Array:

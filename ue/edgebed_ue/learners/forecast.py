@@ -58,8 +58,9 @@ class Forecast:
         self.alone = np.zeros_like(self.mean)  # the values without interference or fading
         self.measurements = np.zeros(links)
         self.shunned_for = np.zeros(links, int)
-        self._doubt = np.zeros(links)
-        self._blind_feedbacks = np.zeros(entities)
+        self._doubt, self._has_doubts = np.zeros(links), False
+        self._blind_feedbacks, self._best_quality = np.zeros((2, entities))
+        self._gains_alike = np.zeros(entities, bool)
         self._deviation = np.zeros_like(self.mean)  # of the latest feedback from the mean
         self._latest = np.full(entities, -2)  # its slot
         # Running means over pairs of consecutive deviations, whose ratio is their correlation.
@@ -67,6 +68,7 @@ class Forecast:
 
     def rescan(self, mean_gain: Array, changed: Array) -> None:
         self.alone[:] = self._game.link_values(mean_gain[:, :, None] / self._game.noise_w)
+        self._gains_alike = ((mean_gain == mean_gain.max(axis=1, keepdims=True)) | (mean_gain == 0)).all(axis=1)
         new = self.measurements == 0
         self.mean[new] = self.alone[new]
         self._deviation[changed] = self._doubt[changed] = self.shunned_for[changed] = 0
@@ -84,15 +86,28 @@ class Forecast:
         step = np.maximum(step, np.maximum(moving_step, SMALLEST_STEP)[:, None, None])
         self.mean[rows] += np.maximum(step, self._doubt[rows])[..., None] * deviation
 
-        self._doubt_the_unheard(rows, heard, ~has_pilots, moving_step)
+        if self._has_doubts or not has_pilots.all():
+            self._doubt_the_unheard(rows, heard, ~has_pilots, moving_step)
+            self._temper_hopes(seen, ~has_pilots & self._gains_alike[rows])
         deviation[count <= 1] = 0  # the mean was only a guess
         self._note_if_latest(seen, deviation)
 
     def _doubt_the_unheard(self, rows: Rows, heard: Array, blind: Array, moving_step: Array) -> None:
+        self._has_doubts = True
         self._blind_feedbacks[rows] += blind
         growth = DOUBT / (1 + self._blind_feedbacks[rows] / DOUBT_FADING) + DOUBT_PER_MOVING_STEP * moving_step
         doubt = self._doubt[rows]
         self._doubt[rows] = np.where(heard, 0.0, doubt + np.where(blind, growth, 0.0)[:, None, None] * (1 - doubt))
+
+    def _temper_hopes(self, seen: Observation, uninformed: Array) -> None:
+        """A real link's scan gives every candidate one hopeful gain. Then no link is held to beat the best one seen."""
+        if not uninformed.any():
+            return
+        rows = np.arange(len(self.mean))[seen.rows][uninformed]
+        best = np.maximum(self._best_quality[rows], np.nan_to_num(seen.quality[uninformed]).max(axis=(1, 2)))
+        self._best_quality[rows] = best
+        tried = self.measurements[rows][..., None] > 0
+        self.alone[rows] = np.where(tried, self._game.link_values(best[:, None, None]), self.alone[rows])
 
     def _note_if_latest(self, seen: Observation, deviation: Array) -> None:
         rows = seen.rows
@@ -117,4 +132,6 @@ class Forecast:
         """The forecast for `slot`, as `[row, candidate, band, level]`."""
         trust = TRUST * persistence ** (slot - self._latest[rows])
         values = self.mean[rows] + trust[:, None, None, None] * self._deviation[rows]
-        return values + self._doubt[rows][..., None] * np.maximum(self.alone[rows] - values, 0)
+        if self._has_doubts:
+            values += self._doubt[rows][..., None] * np.maximum(self.alone[rows] - values, 0)
+        return values

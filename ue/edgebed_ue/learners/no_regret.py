@@ -1,6 +1,6 @@
 """The grouping paper's Algorithms 2, 3 and 4, each built on the one before."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +11,7 @@ from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.listing import Listing
 from edgebed_core.streams import Draws
 from edgebed_ue.learners.base import Learner, Observation
+from edgebed_ue.learners.queues import StrategyQueues
 
 Links = tuple[tuple[int, int, int], ...]  # a strategy as (node, band, level) of each link
 
@@ -59,9 +60,11 @@ class BetterResponse(Learner):
 
     def learn(self, seen: Observation) -> None:
         known = ~np.isnan(seen.utility)
-        played = self.entities[seen.rows][known], self.listing.index(seen.level[known])
-        self.plays[played] = plays = self.plays[played] + 1
-        self.learned[played] = learned_utility(self.game, self.learned[played], seen.utility[known], plays)
+        strategies = self.listing.index(seen.level.compress(known, axis=0))
+        cells = self.entities[seen.rows][known] * len(self.listing) + strategies  # in the flattened tables
+        plays = self.plays.take(cells) + 1
+        self.plays.put(cells, plays)
+        self.learned.put(cells, learned_utility(self.game, self.learned.take(cells), seen.utility[known], plays))
 
     def choose(self, slot: int, awake: Array) -> Array:
         self._age += self._present
@@ -147,7 +150,7 @@ class NoRegret(BetterResponse):
 
     def weights(self, rows: Array, better: Array) -> Array:
         regret = self.listing.worth(self._link_values[rows]) - self._earned[rows, None]
-        return np.where(better, np.maximum(regret, 0), 0)
+        return np.maximum(regret, 0.0) * better
 
 
 class QueuedNoRegret(NoRegret):
@@ -155,28 +158,21 @@ class QueuedNoRegret(NoRegret):
 
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
         super().__init__(game, seeds, ues)
-        # For each entity and strategy, the (slot, quality, utility) that wait.
-        self._queues: list[dict[int, deque[tuple[int, Array, float]]]] = [defaultdict(deque) for _ in seeds]
+        self._queues = StrategyQueues(len(seeds), self.level.shape[1:])
 
     def learn(self, seen: Observation) -> None:
         known = ~np.isnan(seen.utility)
-        entities = self.entities[seen.rows][known].tolist()
-        strategies = self.listing.index(seen.level[known]).tolist()
-        feedbacks = zip(seen.slot[known].tolist(), seen.quality[known], seen.utility[known].tolist())
-        for entity, strategy, (slot, quality, utility) in zip(entities, strategies, feedbacks):
-            self._queues[entity][strategy].append((slot, quality.copy(), utility))
+        entities, strategies = self.entities[seen.rows][known], self.listing.index(seen.level[known])
+        self._queues.push(entities, strategies, seen.slot[known], seen.quality[known], seen.utility[known])
 
     def rescan(self, node: Array, mean_gain: Array) -> Array:
         changed = super().rescan(node, mean_gain)
-        for entity in np.flatnonzero(changed.any(axis=1)):
-            self._queues[entity].clear()  # its columns no longer mean the same nodes
+        self._queues.clear(changed.any(axis=1))  # its columns no longer mean the same nodes
         return changed
 
     def choose(self, slot: int, awake: Array) -> Array:
-        current = [queues.get(strategy) for queues, strategy in zip(self._queues, self.strategy.tolist())]
-        has_feedback = np.array([bool(queue) for queue in current])
-        if heads := [queue.popleft() for queue in current if queue]:
-            rows = np.flatnonzero(has_feedback)
-            slots, quality, utility = map(np.array, zip(*heads))
-            super().learn(Observation(rows, slots, self.level[rows], quality, utility))
+        rows, heads = self._queues.pop(self.strategy)
+        super().learn(Observation(rows, heads["slot"], self.level[rows], heads["quality"], heads["utility"]))
+        has_feedback = np.zeros(len(awake), bool)
+        has_feedback[rows] = True
         return super().choose(slot, awake & has_feedback)
