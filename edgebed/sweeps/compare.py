@@ -151,7 +151,7 @@ class Comparison:
             " A star marks an interval that excludes zero."
         )
         columns = "l" * len(self.axes) + "r" * (1 + len(self.figures))
-        top = [r"\begin{table*}", r"  \centering\small", rf"  \caption{{{caption}}}"]
+        top = [r"\begin{table*}", r"  \centering\small\setlength{\tabcolsep}{4pt}", rf"  \caption{{{caption}}}"]
         top += [rf"  \begin{{tabular}}{{{columns}}}", r"    \hline"]
         top += ["    " + " & ".join(map(_stacked, header)) + r" \\", r"    \hline"]
         return "\n".join([*top, *lines, r"    \hline", r"  \end{tabular}", r"\end{table*}"])

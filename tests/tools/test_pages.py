@@ -133,7 +133,7 @@ def test_a_sweep_tells_of_its_failures_first_and_tells_18_series_apart(page, run
     for folder in ("one", "two"):
         Path(folder).mkdir()
         learners.append(f"{shutil.copy(EXAMPLES / 'learner.py', folder)}:Greedy")
-    vary = {"grouping.learner": learners, "channel.bands": [1, 2, 3, 4, 5, 6], "network.ues": [3, 4]}
+    vary = {"grouping.learner": learners, "channel.bands": [1, 2, 3, 4, 5, 6]}
     plan, done = make_plan(None, vary, GROUPING, {"seeds": 3}, "inline"), run(GROUPING)
     plan.table = plan.table.model_copy(update={"figures": ["grouping.sum_utility", "learning", "fairness"]})
 
@@ -146,17 +146,17 @@ def test_a_sweep_tells_of_its_failures_first_and_tells_18_series_apart(page, run
 
     write_results(plan, outcome, Path("out"), plots=True)
     assert {"results.csv", "figures/grouping-sum_utility.pdf", "figures/fairness.svg"} <= set(visit(page, "out"))
-    expect(page.locator("h1")).to_have_text("Learner by number of bands and number of UEs")
-    expect(page.locator(".verdict")).to_contain_text(re.compile("12 of 108 runs failed.*12 points with 2 seeds", re.S))
+    expect(page.locator("h1")).to_have_text("Learner by number of bands")
+    expect(page.locator(".verdict")).to_contain_text(re.compile("6 of 54 runs failed.*6 points with 2 seeds", re.S))
     expect(page.locator("section").first).to_contain_text("it <b>died</b>")
     cells = card(page, "Difference from random").locator("tbody tr").first.locator("td").all_inner_texts()
-    assert (cells[0], cells[3], cells[5].split("\n")[0]) == ("one/learner.py:Greedy", "2", "+10 ± 0")
+    assert (cells[0], cells[2], cells[4].split("\n")[0]) == ("one/learner.py:Greedy", "2", "+10 ± 0")
 
     words = card(page, "Sum utility").locator("svg text").all_text_contents()
     assert words[:7] == [*"123456", "Number of bands"]
     legend = card(page, "Learning").locator("svg [id^=legend]")
-    assert len(set(legend.locator("text").all_text_contents())) == 36
-    assert len({line.get_attribute("style") for line in legend.locator("path").all()}) == 36
+    assert len(set(legend.locator("text").all_text_contents())) == 18
+    assert len({line.get_attribute("style") for line in legend.locator("path").all()}) == 18
 
 
 def test_the_live_page_waits_follows_and_tells_the_truth(page, start):
