@@ -36,7 +36,7 @@ def audit_verdict(audit: Data | None) -> Verdict:
             lines = [f"{name.capitalize()}: {'; '.join(claim['evidence'][:1])}" for name, claim in found.items()]
             return Verdict(CLAIM_TONES[verdict], title, lines)
     if passed := list(claims("pass")):
-        gaps = [f"Not checked: {line}" for claim in audit["claims"].values() for line in claim.get("not_checked", [])]
+        gaps = [f"Not checked: {line}." for claim in audit["claims"].values() for line in claim.get("not_checked", [])]
         return Verdict("good", "Audit passed", [f"Checked: {listed(passed)}.", *gaps[:2]])
     return Verdict("plain", "Audited", ["There was no claim of decentralization to check."])
 

@@ -22,23 +22,23 @@ class Finding:
     worst: Estimate
     baseline_score: Estimate
     compared_by: str
-    lead: Estimate  # over the baseline, in the figure `compared_by`
+    difference: Estimate  # from the baseline, in the figure `compared_by`
 
 
 def judge(subject: Subject, condition: str, rows: pd.DataFrame, first: pd.DataFrame, baseline: pd.DataFrame) -> Finding:
     """`rows` are the algorithm's runs under the condition, and `first` its runs under the first one."""
     score = Estimate.of(by_seed(rows, subject.score))
     compared_by = subject.score if score.seeds == rows["error"].isna().sum() else subject.fallback
-    change, lead = paired(rows, first, subject.score), paired(rows, baseline, compared_by)
+    change, difference = paired(rows, first, subject.score), paired(rows, baseline, compared_by)
     return Finding(
         condition,
-        *_outcome(subject, rows, change, verdict(lead, measure_of(compared_by).better)),
+        *_outcome(subject, rows, change, verdict(difference, measure_of(compared_by).better)),
         score,
         change,
         Estimate.of(by_seed(rows, subject.worst)),
         Estimate.of(by_seed(baseline, subject.score)),
         compared_by,
-        lead,
+        difference,
     )
 
 

@@ -70,7 +70,7 @@ def write_challenge_page(plan: Plan, table: pd.DataFrame, ues: pd.DataFrame, out
 
 def _as_json(finding: Finding) -> Data:
     found: Data = {"outcome": finding.outcome, "reason": finding.reason, "compared_by": finding.compared_by}
-    for name in ("score", "change", "worst", "baseline_score", "lead"):
+    for name in ("score", "change", "worst", "baseline_score", "difference"):
         estimate = getattr(finding, name)
         mean, half = (None if np.isnan(value) else value for value in (estimate.mean, estimate.half))
         found[name] = {"mean": mean, "interval": half, "seeds": estimate.seeds}
@@ -83,9 +83,15 @@ def _headline(study: Study, name: str, findings: list[Finding]) -> Verdict:
 
     lines = []
     if study.baseline:
-        leads = [verdict(each.lead, measure_of(each.compared_by).better) for each in findings if each.lead.seeds > 1]
-        words = f"It beats {study.name(study.baseline)} in {leads.count('better')} of {count(len(leads), 'condition')}"
-        lines.append(f"{words}, and is behind in {leads.count('worse')}." if "worse" in leads else f"{words}.")
+        differences = [
+            verdict(each.difference, measure_of(each.compared_by).better)
+            for each in findings
+            if each.difference.seeds > 1
+        ]
+        words = f"It beats {study.name(study.baseline)} in {differences.count('better')} of {count(len(differences), 'condition')}"
+        lines.append(
+            f"{words}, and is behind in {differences.count('worse')}." if "worse" in differences else f"{words}."
+        )
     else:
         lines.append("It has no baseline but itself; `--baseline` names another.")
     for outcome, words in (
@@ -109,7 +115,7 @@ def _conditions(study: Study, findings: list[Finding]) -> Table:
     score, worst = measure_of(subject.score), measure_of(subject.worst)
     header = ["Condition", "Verdict", score.label, f"Change from {first}", worst.label]
     if study.baseline:
-        header += ["Baseline's score", f"Lead over {study.name(study.baseline)}"]
+        header += ["Baseline's score", f"Difference from {study.name(study.baseline)}"]
     rows = []
     for each in findings:
         row: list[str | Cell] = [
@@ -120,14 +126,14 @@ def _conditions(study: Study, findings: list[Finding]) -> Table:
             each.worst.text(worst.scale),
         ]
         if study.baseline:
-            lead = difference_cell(each.lead, each.compared_by)
-            if each.lead.seeds and each.compared_by != subject.score:
-                lead.note += f", in {in_a_sentence(difference_label(each.compared_by))}"
-            row += [each.baseline_score.text(score.scale), lead]
+            difference = difference_cell(each.difference, each.compared_by)
+            if each.difference.seeds and each.compared_by != subject.score:
+                difference.note += f", in {in_a_sentence(difference_label(each.compared_by))}"
+            row += [each.baseline_score.text(score.scale), difference]
         rows.append(row)
     unit = "points" if score.unit == "%" else score.unit
     caption = (
-        f"{score.meaning} Means with 95% Student intervals; changes and leads are paired seed by seed. It breaks "
+        f"{score.meaning} Means with 95% Student intervals; differences are paired seed by seed. It breaks "
         f"where a run fails, where it is behind the baseline, or where it is {subject.breaks_by * score.scale:g} "
         f"{unit} worse than under {first}, and weakens at {subject.weakens_by * score.scale:g}. A difference counts "
         "only if its interval excludes zero."
