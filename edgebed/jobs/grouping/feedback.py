@@ -39,59 +39,63 @@ class FeedbackDelay:
 class FeedbackQueue:
     """Holds each entity's feedback until every node that heard it has reported.
 
-    Arrays are `[slot % length, entity, ...]`, so feedback that is still incomplete after `length` slots is lost.
+    It has a row for each entity in each of the last `length` slots. What is still incomplete then is lost.
     """
 
     def __init__(self, length: int, shape: tuple[int, ...]) -> None:
-        self._slot = np.full(length, -1)
-        self._due = np.full((length, shape[0]), NEVER)
-        self._level = np.zeros((length, *shape), np.uint8)
-        self._quality, self._cycles = np.zeros((2, length, *shape))
-        self._awaited = np.full((length, *shape), NOBODY)  # the node that owes a report on each link
-        self._links, self._links_each = self._level[0].size, self._level[0, 0].size
+        self._length, self._entities, self._width = length, shape[0], shape[1] * shape[2]
+        rows = length * self._entities
+        self._entity = np.tile(np.arange(self._entities), length)
+        self._slot, self._due = np.full(rows, -1), np.full(rows, NEVER)
+        self._level = np.zeros((rows, *shape[1:]), np.uint8)
+        self._quality, self._cycles = np.zeros((2, *self._level.shape))
+        self._awaited = np.full(self._level.shape, NOBODY)  # the node that owes a report on each link
+        self._row = np.arange(rows).repeat(self._width)  # of each link
+
+    def _rows(self, slot: int) -> slice:
+        first = slot % self._length * self._entities
+        return slice(first, first + self._entities)
+
+    def _totals(self, cycles: Array) -> Array:
+        """Over each row's links. `bincount` adds in one order, whatever the batch."""
+        return np.bincount(self._row[: cycles.size], cycles.ravel())
 
     def expect(self, slot: int, level: Array, measured: Array, rate_bps: Array, arrival: Arrival, due: Array) -> None:
         """Until its node reports, a link counts as silent; or as unknown, if the radio did not measure it."""
-        at = slot % len(self._slot)
-        self._slot[at], self._due[at], self._level[at] = slot, due, level
-        self._quality[at], self._cycles[at] = measured * 0.0, rate_bps * 0.0
-        self._awaited[at] = NOBODY
-        self._awaited[at].put(arrival.link, arrival.receiver)
-
-    def _places(self, report: Report) -> Array:
-        return report.for_slot % len(self._slot) * self._links + report.link
+        rows = self._rows(slot)
+        self._slot[rows], self._due[rows], self._level[rows] = slot, due, level
+        self._quality[rows], self._cycles[rows] = measured * 0.0, rate_bps * 0.0
+        self._awaited[rows] = NOBODY
+        self._awaited[rows].put(arrival.link, arrival.receiver)
 
     def take(self, report: Report) -> None:
         """A report that nobody awaits from that node changes nothing."""
-        awaited = self._awaited.take(self._places(report), mode="clip") == report.sender
-        report = report.where(awaited & (self._slot.take(report.for_slot % len(self._slot)) == report.for_slot))
-        places = self._places(report)
-        self._quality.put(places, report.quality)
-        self._cycles.put(places, report.cycles)
-        self._awaited.put(places, NOBODY)
+        first_row = report.for_slot % self._length * self._entities
+        links = first_row * self._width + report.link
+        awaited = self._awaited.take(links, mode="clip") == report.sender
+        awaited &= self._slot.take(first_row) == report.for_slot
+        report, links = report.where(awaited), links[awaited]
+        self._quality.put(links, report.quality, mode="clip")
+        self._cycles.put(links, report.cycles, mode="clip")
+        self._awaited.put(links, NOBODY, mode="clip")
 
     def give_up(self, slot: int, nodes: Array) -> None:
         """These node entities never got the arrivals of this slot."""
-        awaited = self._awaited[slot % len(self._slot)]
+        awaited = self._awaited[self._rows(slot)]
         awaited[np.isin(awaited, nodes)] = NOBODY
 
     def forget(self, entities: Array) -> None:
-        self._due[:, entities] = NEVER
+        self._due[np.isin(self._entity, entities)] = NEVER
 
     def cycles(self, slot: int) -> Array:
         """What has been reported so far of each entity's cycles in a slot."""
-        return _by_entity(self._cycles[slot % len(self._slot)])
+        return self._totals(self._cycles[self._rows(slot)])
 
     def complete(self) -> tuple[Feedback, Array]:
         """Hand over the feedback from which nothing is missing, and when each row is due."""
         ready = self._due != NEVER
-        ready.put(np.flatnonzero(self._awaited != NOBODY) // self._links_each, False)
-        at, entity = rows = ready.nonzero()
+        ready[self._row[self._awaited.ravel() != NOBODY]] = False
+        (rows,) = ready.nonzero()
         due, self._due[rows] = self._due[rows], NEVER
-        cycles = _by_entity(self._cycles[rows])
-        return Feedback(entity, entity, self._slot[at], self._level[rows], self._quality[rows], cycles), due
-
-
-def _by_entity(values: Array) -> Array:
-    """The sum over each entity's links, in one order whatever the batch."""
-    return values.reshape(len(values), values.shape[1] * values.shape[2]).cumsum(1)[:, -1]
+        entity, level, quality = self._entity[rows], self._level.take(rows, 0), self._quality.take(rows, 0)
+        return Feedback(entity, entity, self._slot[rows], level, quality, self._totals(self._cycles.take(rows, 0))), due

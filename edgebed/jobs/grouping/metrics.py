@@ -47,6 +47,11 @@ class Curve(NamedTuple):
     regret: Array
 
 
+def regret(best_fixed: Array, sums: Sums) -> Array:
+    """Eq. 21, over the slots in which it is known. A UE that is not on the air has nothing to regret."""
+    return (best_fixed - sums.played) / np.maximum(sums.known - sums.sending + sums.compared, 1)
+
+
 def settling_slots(slots: Array, total: Array) -> int | None:
     """The first slot from which five points of the curve average within 3% of its last fifth."""
     if len(slots) < 10:
@@ -125,9 +130,8 @@ class Metrics:
         sums = Sums(*totals.swapaxes(0, 1))
         values = values.reshape(-1, *values.shape[2:])
         best = worth(values, self._planner.best(values, usable.reshape(len(values), -1))).reshape(len(slots), -1)
-        # Eq. 21, over the slots in which it is known. A UE that is not on the air has nothing to regret.
-        regret = (best - sums.played) / np.maximum(sums.known - sums.sending + sums.compared, 1) / self._ues
-        over_ues = self._by_run(np.stack([sums.known, sums.utility, sums.oracle, regret], 1)).sum(3)
+        mean_regret = regret(best, sums) / self._ues
+        over_ues = self._by_run(np.stack([sums.known, sums.utility, sums.oracle, mean_regret], 1)).sum(3)
         return [np.vstack([np.full(self._runs, count), point]) for count, point in zip(slots, over_ues)]
 
     def results(self) -> list[Result]:
@@ -147,8 +151,9 @@ class Metrics:
 
         oracle = _fairness(np.full(self._ues, np.nan) if no_oracle else sums.oracle / sums.present)
         no_share = no_oracle or self._no_share(sums)
-        regret = None if no_regret else finite(curve.regret[-1])
+        final_regret = None if no_regret else finite(curve.regret[-1])
         utility, unsettled = a_slot(sums.utility), self._yardsticks.unsettled_slots[run] / self._slots
+        comparable = not no_regret and utility is not None and utility > 0
         figures = {
             "learner": ", ".join(dict.fromkeys(name.rpartition("/")[2] for name in scenario.grouping.learners)),
             "privileged": scenario.privileged,
@@ -159,8 +164,8 @@ class Metrics:
             "oracle_unsettled_share": None if no_oracle else finite(unsettled),
             **_fairness(sums.utility / sums.present),
             **{f"oracle_{name}": value for name, value in oracle.items()},
-            "regret": regret,
-            "regret_share": regret * self._ues / utility if regret is not None and utility and utility > 0 else None,
+            "regret": final_regret,
+            "regret_share": finite(curve.regret[-1] * self._ues / utility) if comparable else None,
             "regret_note": no_regret,
             "settling_slots": settling_slots(curve.slots, curve.utility),
             "cycles": a_slot(sums.cycles),
