@@ -147,8 +147,8 @@ def _keys_read_by(role: str, scenario: Scenario) -> list[str]:
         return ["offloading.policy", "offloading.options"]
     keys = ["channel.backend", "channel.options", "channel.power_hook"]  # for its end of a radio
     if kind == "ue":
-        keys += ["grouping.learner", "grouping.defector", "grouping.options", "grouping.checkpoint"]
-        keys += ["tasks.policy", "tasks.options", "tasks.checkpoint"]
+        keys += ["grouping.learner", "grouping.defector", "grouping.options"]
+        keys += ["tasks.policy", "tasks.options"]
     else:
         keys += ["node.policy", "node.options"]
     if kind == "node" or role in scenario.roles[: scenario.offloading.clients]:

@@ -21,6 +21,7 @@ from edgebed_channel.steps import Replies, Sent, Step
 from edgebed_core.arrays import Array
 from edgebed_core.messages import Inbox, Logged, Message, Outbox, RoleKind
 from edgebed_core.roles import indices_of, role_name
+from edgebed_core.states import Saved
 
 NEVER = np.iinfo(np.int64).max
 
@@ -52,6 +53,7 @@ class Router:
         self.now = self._slot = 0
         self.faults = NO_FAULTS
         self._logged: list[tuple[int, RoleKind, Logged]] = []
+        self._saved: list[tuple[RoleKind, Saved]] = []
 
     def begin(self, now: int, scripted: FaultState = NO_FAULTS, slot: int | None = None) -> FaultState:
         """Move on to a new slot or round. Returns its faults, the real ones among them."""
@@ -88,6 +90,8 @@ class Router:
         unanswered = sorted({*replies.unanswered, *refused}) if refused else replies.unanswered
         if logged := messages.pop(Logged, None):
             self._logged.append((self._slot, kind, logged))
+        if saved := messages.pop(Saved, None):
+            self._saved.append((kind, saved))
         if self.journal:
             self.journal.add(step, Sent(messages, unanswered, replies.unreached))
         if cut:
@@ -105,6 +109,10 @@ class Router:
         """What roles have logged since the last call, with its slot."""
         logged, self._logged = self._logged, []
         return logged
+
+    def take_saved(self) -> list[tuple[RoleKind, Saved]]:
+        saved, self._saved = self._saved, []
+        return saved
 
     def _faults_of(self, kind: RoleKind) -> tuple[list[int], list[int], list[int]]:
         """Who is asleep, who is cut off, and who must now be told of a restart."""
@@ -155,7 +163,7 @@ class Router:
             if asleep:  # a batch that cannot be split acts for them too
                 message = self._without(message, message.sender, asleep)
             message = self._keep(message.sorted_by(message.sender), self._bad_amounts, refused)
-            if name is not Logged and (check := self.permits[name].check):
+            if not name.for_the_record and (check := self.permits[name].check):
                 message = self._keep(message, check, refused)
             if message.to != "channel":
                 message = self._keep(message, self._bad_receivers, refused)
@@ -163,7 +171,7 @@ class Router:
         return accepted
 
     def _misfit(self, message: Message, kind: RoleKind) -> str | None:
-        permit = Permit(kind) if type(message) is Logged else self.permits.get(type(message))
+        permit = Permit(kind) if message.for_the_record else self.permits.get(type(message))
         if permit is None or permit.by != kind:
             return "unexpected"
         for name, column in vars(message).items():

@@ -10,6 +10,7 @@ from edgebed_core.errors import RunFailed, describe
 from edgebed_core.generators import OwnGenerators, callers_generators_kept
 from edgebed_core.notes import Letter, letters_of
 from edgebed_core.roles import Log, Role
+from edgebed_core.states import State, as_arrays, keeps_state
 from edgebed_core.streams import stream
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -44,6 +45,7 @@ class Plugins:
         self._role, self.kind, seeds = role, kind, role.members.seeds
         self._generators = None if built_in else [OwnGenerators(seed) for seed in seeds]
         self.instances: list[Any] = [None] * len(seeds)
+        self._slot = 0  # of the latest turn
         each = settings if isinstance(settings, list) else [settings] * len(seeds)
         with self.batch():
             for row, seed in enumerate(seeds):
@@ -60,6 +62,7 @@ class Plugins:
     @contextmanager
     def turn(self, row: int, slot: int) -> Iterator[Any]:
         """An error in it ends the run, naming the role and the slot."""
+        self._slot = slot
         try:
             with self._generators[row] if self._generators else nullcontext():
                 yield self.instances[row]
@@ -84,6 +87,14 @@ class Plugins:
                     with self.turn(row, slot) as plugin:
                         letters += letters_of(row, plugin.send(slot))
         return letters
+
+    def state(self, row: int) -> State | None:
+        with self.batch(), self.turn(row, self._slot) as plugin:
+            return as_arrays(plugin.state()) if keeps_state(plugin) else None
+
+    def restore(self, row: int, arrays: State) -> None:
+        with self.batch(), self.turn(row, self._slot) as plugin:
+            plugin.restore(arrays)
 
     def close(self) -> None:
         if self.has("close"):

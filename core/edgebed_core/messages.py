@@ -60,6 +60,7 @@ class Message(_Table):
     # False for what a role learns from its own instruments, or tells the record. No cut-off stops that.
     over_air: ClassVar[bool] = True
     journalled: ClassVar[bool] = True  # False for what no role sees or says, and so no replay needs
+    for_the_record: ClassVar[bool] = False  # any role may send it, and it is none of the role's actions
 
     sender: Ints
     receiver: Ints
@@ -112,5 +113,6 @@ class Logged(Message):
 
     to = "channel"
     over_air = False
+    for_the_record = True
     name: Texts
     value: Floats

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from edgebed_core.arrays import Array
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.messages import Inbox, Logged, Message, Outbox, RoleKind, objects
+from edgebed_core.states import RESTORE, SAVE, Keeper, Saved, from_bytes, to_bytes
 from edgebed_core.streams import derive
 
 MAX_LOGGED_NAMES = 100
@@ -72,6 +73,10 @@ class Role:
     def close(self) -> None:
         """Release whatever the role holds."""
 
+    def keepers(self) -> Mapping[str, Keeper]:
+        """Its learners and policies, by the section of the scenario that names them. Their states are saved."""
+        return {}
+
     def rows(self, message: Message) -> Array:
         """The place in this batch of each row's receiver."""
         return self.entities.searchsorted(message.receiver)
@@ -95,7 +100,7 @@ class Role:
 
 
 class Host:
-    """Keeps a role going: starts it afresh after a restart, and says whose an error is."""
+    """Keeps a role going: starts it afresh after a restart, moves its states, and says whose an error is."""
 
     def __init__(self, kind: type[Role], settings: BaseModel, members: Members, together: bool = False) -> None:
         self._kind, self._settings, self.members, self.together = kind, settings, members, together
@@ -114,12 +119,32 @@ class Host:
             if restart:
                 self.role.close()
                 self.role = self._kind(self._settings, self.members)
-            return self.role.step(now, inbox) + self.role.take_logged()
+            self._restore(inbox)
+            return self.role.step(now, inbox) + self._save(inbox) + self.role.take_logged()
         except (BadInput, RunFailed):
             raise
         except Exception as error:
             who = self.role.name(0) if len(self.members.indices) == 1 else f"a {self.members.kind}"
             raise RunFailed(f"{who}: {describe(error)}") from error
+
+    def _restore(self, inbox: Inbox) -> None:
+        if given := inbox.get(RESTORE.get(self.members.kind, Message)):
+            keepers = self.role.keepers()
+            for row, section, data in zip(self.role.rows(given).tolist(), given.section, given.data):
+                if section in keepers:
+                    keepers[section].restore(row, from_bytes(data))
+
+    def _save(self, inbox: Inbox) -> Outbox:
+        if not (asked := inbox.get(SAVE.get(self.members.kind, Message))):
+            return []
+        keepers, saved = self.role.keepers(), []
+        for row, section in zip(self.role.rows(asked).tolist(), asked.section):
+            if section in keepers and (state := keepers[section].state(row)) is not None:
+                saved.append((self.role.entities[row], section, to_bytes(state)))
+        if not saved:
+            return []
+        entities, sections, data = zip(*saved)
+        return [Saved(np.array(entities), np.array(entities), objects(sections), objects(data))]
 
 
 def _relocated(value: Any, renamed: Mapping[str, str]) -> Any:

@@ -38,7 +38,7 @@ def fingerprint(messages: Iterable[Message]) -> bytes:
     """The same for two outboxes only if the journal would hold the same of them."""
     kinds: dict[str, list[Message]] = {}
     for message in messages:
-        if len(message) and type(message) is not Logged:
+        if len(message) and not message.for_the_record:
             kinds.setdefault(type(message).__name__, []).append(message)
     digest = hashlib.blake2b(digest_size=8)
     for name, pieces in sorted(kinds.items()):

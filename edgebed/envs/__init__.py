@@ -5,7 +5,7 @@ from edgebed_core.errors import require
 require("gymnasium", "rl")
 require("pettingzoo", "rl")
 
-from edgebed.envs.grouping import GroupingEnv  # noqa: E402
+from edgebed.envs.grouping import GroupingEnv, GroupingWorlds  # noqa: E402
 from edgebed.envs.offloading import OffloadingEnv  # noqa: E402
 
-__all__ = ["GroupingEnv", "OffloadingEnv"]
+__all__ = ["GroupingEnv", "GroupingWorlds", "OffloadingEnv"]

@@ -35,11 +35,13 @@ def hosted_parts(scenario: Scenario, seeds: Sequence[int]) -> dict[str, list[Par
 
 def check_jobs(scenario: Scenario) -> None:
     """Load the plug-ins and data that the roles will need. This runs the user's code."""
+    from edgebed.jobs.lifecycle import check_life_cycles
     from edgebed.jobs.stations import check_ends
 
     check_ends(scenario)
     for name in scenario.jobs:
         import_module(f"edgebed.jobs.{name}.parts").check(scenario)
+    check_life_cycles(scenario)
 
 
 def make_jobs(setup: "Setup") -> list["Job"]:

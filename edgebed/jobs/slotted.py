@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edgebed.jobs.base import Columns, Job, Setup
+from edgebed.jobs.saving import Saving
 from edgebed_channel.air import Air
 from edgebed_channel.faults import FaultState
 from edgebed_channel.neighbourhood import TRAFFIC, Neighbourhood
@@ -26,6 +27,7 @@ class SlottedJob(Job):
         self.entities = np.arange(self.scenario.network.ues * self.runs)
         self.air, self.scans = Air(setup.radio), Scans(setup.radio)
         self.neighbourhood = Neighbourhood(self.scenario, self.seeds, self.world, self.router)
+        self.saving = Saving(self.scenario, self.runs, self.router, setup.health)
         self.schemas["traffic"] = TRAFFIC
         self._traffic: Columns = {}
         self._slot_s = self.scenario.grouping.slot_s if self.scenario.clock.mode == "real-time" else None
@@ -63,8 +65,13 @@ class SlottedJob(Job):
         if changed is not None or woken:
             news = self.ue_mask(sorted(woken)) | (False if changed is None else changed)
             self.router.post(Scan(self.entities, self.entities, *self.scans.current).where(news))
-        self.neighbourhood.begin_slot(slot, self.scans.current.node, faults)
+        self.brief(slot, faults)
         return faults
+
+    def brief(self, slot: int, faults: FaultState) -> None:
+        """Post the roles their neighbours and states. Their next step must be the one in which they act."""
+        self.neighbourhood.begin_slot(slot, self.scans.current.node, faults)
+        self.saving.begin_slot(slot, faults)
 
     def deadline(self, share_of_slot: float) -> float | None:
         """On a real-time clock, the moment at which so much of the slot has passed."""
@@ -85,6 +92,12 @@ class SlottedJob(Job):
 
     def tables(self) -> Mapping[str, Columns]:
         return {"traffic": self._traffic} if self._traffic else {}
+
+    def files(self) -> Mapping[str, bytes]:
+        return self.saving.files()
+
+    def shared_summary(self, run: int) -> dict[str, Any]:
+        return {"messages": self.neighbourhood.summary(run), "checkpoints": self.saving.summary(run)}
 
     def progress(self) -> tuple[str, int, int]:
         return "slots", self.slots, self.scenario.slots

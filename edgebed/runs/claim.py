@@ -14,12 +14,14 @@ from edgebed.runs.locks import admit_readers, alone_in
 from edgebed_core.errors import BadInput
 from edgebed_core.files import Manifest, NotOurs, files_under, replacing, write_bytes, write_json
 from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.lifecycle import SECTIONS, checkpoint_in
 
 # A user's file of one of these names is refused at the start, and not when the run comes to write it.
 _TABLES = ("slots", "starts", "links", "nodes", "rounds", "tasks", "traffic", "metrics", "positions", "federated")
 _WANTED = (
     *("scenario.toml", "inputs.json", "summary.json", "overview.json", "processes.json", "audit.json", "report.html"),
     *("checkpoint.safetensors", "model.safetensors", "messages/**/*.parquet"),
+    *(checkpoint_in(Path(), section).as_posix() for section in SECTIONS),
     *(f"{name}.parquet" for name in _TABLES),
 )
 

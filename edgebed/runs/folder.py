@@ -10,9 +10,12 @@ from edgebed_core.errors import BadInput
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.keys import named_files
+from edgebed_core.scenario.lifecycle import checkpoint_in
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from edgebed_core.states import State
 
 FORMAT = 2
 
@@ -81,6 +84,12 @@ class Run:
             return path.is_file() and digest(path) in expected
 
         return [path for path in self.inputs(*keys) if not is_unchanged(path)] if began else []
+
+    def states(self, section: str) -> "dict[str, State]":
+        """The arrays that each role last saved, for the learner or policy of "grouping", "tasks" or "node"."""
+        from edgebed_core.checkpoints import Checkpoint
+
+        return Checkpoint.read(checkpoint_in(self.path, section), section).states
 
     def table(self, name: str) -> "pd.DataFrame":
         """A table, without any rows that a killed run wrote past its last whole slot."""

@@ -1,11 +1,13 @@
 """Settle what a scenario leaves to its files or its seed."""
 
+from pathlib import Path
 from typing import Any
 
 from edgebed.runs.folder import input_files
 from edgebed_core.errors import BadInput
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.base import MAX_ENTITIES
+from edgebed_core.scenario.lifecycle import SECTIONS, checkpoint_in
 from edgebed_core.scenario.tasks import largest
 
 MAX_SLOTS = 100_000_000
@@ -18,6 +20,8 @@ def settle(scenario: Scenario) -> Scenario:
     for path in input_files(scenario):
         if not path.exists():
             raise BadInput(f"{path} does not exist")
+    if checkpoints := _checkpoints_in_folders(scenario):
+        scenario = scenario.replace(checkpoints)
     network = scenario.network
     found: dict[str, Any] = {}
     if network.has_files:
@@ -44,6 +48,20 @@ def settle(scenario: Scenario) -> Scenario:
 
         check_range(scenario)
     return scenario
+
+
+def _checkpoints_in_folders(scenario: Scenario) -> dict[str, str]:
+    """A run's folder, or its `checkpoints`, stands for the one file in it. Only that travels with the new run."""
+    found = {}
+    for section in SECTIONS:
+        if (given := getattr(scenario, section).checkpoint) and Path(given).is_dir():
+            files = [checkpoint_in(folder, section) for folder in (Path(given), Path(given).parent)]
+            if not (file := next((each for each in files if each.is_file() and each.is_relative_to(given)), None)):
+                raise BadInput(
+                    f"{section}.checkpoint: there is no {files[0]}; a run writes it for a class with state and restore"
+                )
+            found[f"{section}.checkpoint"] = str(file)
+    return found
 
 
 def defaults_for_ends(scenario: Scenario, power_control: bool) -> dict[str, Any]:

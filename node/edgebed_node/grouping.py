@@ -1,10 +1,13 @@
 """A node in the grouping job: it admits the work that arrives, computes it, and reports to each UE."""
 
+from collections.abc import Mapping
+
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.messages import Arrival, Computed, Load, Report
 from edgebed_core.messages import Inbox, Outbox
 from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
+from edgebed_core.states import Keeper
 from edgebed_node.queues import Queues
 from edgebed_node.stream_policies import NodeSettings, make_policy
 
@@ -31,6 +34,9 @@ class ElasticNode(Role):
     def report(self, arrival: Arrival, computed_bits: Array) -> Report:
         cycles = computed_bits * self.settings.cycles_per_bit  # Eq. 5
         return Report(arrival.receiver, arrival.sender, arrival.for_slot, arrival.link, arrival.quality, cycles)
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return self.policy.keepers()
 
     def close(self) -> None:
         self.policy.close()

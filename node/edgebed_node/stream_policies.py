@@ -1,7 +1,7 @@
 """A node's policy in the grouping job, where work is a stream and nodes act as a batch."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.messages import Arrival
@@ -10,6 +10,7 @@ from edgebed_core.link import LinkModel
 from edgebed_core.notes import Letter
 from edgebed_core.roles import Role
 from edgebed_core.scenario.cooperation import NODE_POLICIES
+from edgebed_core.states import Keeper
 from edgebed_node.policies import Heard, PolicySettings, Work, admitted_share, cpu_shares, policy_class
 from edgebed_node.queues import Waiting
 
@@ -50,6 +51,9 @@ class BatchedPolicy:
 
     def send(self, slot: int) -> Iterable[Letter]:
         return ()
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return {}
 
     def close(self) -> None:
         pass
@@ -115,6 +119,9 @@ class PlainPolicies(BatchedPolicy):
 
     def send(self, slot: int) -> Iterable[Letter]:
         return self._plugins.send(slot)
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return {"node": self._plugins}
 
     def close(self) -> None:
         self._plugins.close()

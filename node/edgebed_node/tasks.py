@@ -1,7 +1,7 @@
 """A node in the tasks job: it admits the uploads that arrive, schedules them, and says how each ended."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
 from edgebed_core.scenario.cooperation import NODE_POLICIES
 from edgebed_core.scenario.tasks import repeated
+from edgebed_core.states import Keeper
 from edgebed_core.tasks.messages import CpuLoad, Processed, Sounded, Upload, from_rows, rows_of
 from edgebed_core.tasks.model import SLACK_S
 from edgebed_node.cpu import Cpu, Ended, Held
@@ -94,6 +95,9 @@ class TaskNode(Role):
         for row, entity in enumerate(self.entities.tolist()):
             with self.policies.turn(row, now) as policy:
                 policy.hear(now, heard[entity])
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return {"node": self.policies}
 
     def close(self) -> None:
         self.policies.close()

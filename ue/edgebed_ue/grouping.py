@@ -1,6 +1,6 @@
 """A UE in the grouping job: it learns from its feedback, and picks its group."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from edgebed_core.grouping.messages import Feedback, Transmit
 from edgebed_core.messages import Inbox, Outbox, Scan
 from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
+from edgebed_core.states import Keeper
 from edgebed_ue.learners import make_learner
 from edgebed_ue.learners.base import Learner, Observation
 
@@ -38,6 +39,9 @@ class GroupingUe(Role):
             self._rescan(now, inbox[Scan])
         transmit = Transmit(self.entities, self.entities, self.learner.act(now))
         return [transmit, *self._mailbox.seal(now, self.learner.send(now))]
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return {"grouping": self.learner}
 
     def close(self) -> None:
         self.learner.close()

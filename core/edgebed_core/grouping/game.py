@@ -35,6 +35,7 @@ class Game(Grouping):
         own: dict[str, Any] = {
             "learner": scenario.learner_of(ue),
             "defector": None,
+            "checkpoint": None,  # a UE is handed its own state, and not the file of everyone's
             "max_power_w": grouping.budget_of(ue),
             "exploration_players": ues if grouping.exploration_players == "all" else grouping.exploration_players,
             "inertia": 1 / ues if grouping.inertia is None else grouping.inertia,
@@ -92,9 +93,12 @@ class Game(Grouping):
 class Rules:
     """What a legal action is, for entities with the candidates `usable[entity, candidate]` (Eq. 1, 2, 32)."""
 
-    def __init__(self, game: Game, usable: Array) -> None:
+    def __init__(self, game: Game, usable: Array, gaps: bool = False) -> None:
+        """With `gaps`, a group may lack a node for each missing candidate, as that of an environment's agent does."""
         self._budget, self._usable = game.power_levels, usable
         self._fewest, self._most = game.size_range(usable)
+        if gaps:
+            self._fewest = np.maximum(game.sizes[0] - (~usable).sum(axis=1), 0)
         self.names = (
             f"it spends more than the {game.power_levels} power levels",
             "it uses two bands of one node, or a node that is not a candidate",

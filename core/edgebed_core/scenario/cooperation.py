@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from edgebed_core.scenario.base import Int, Probability, Real, Section, part_name, setting
+from edgebed_core.scenario.lifecycle import CHECKPOINT, SAVE_SLOTS, TRAINING
 
 if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
@@ -28,7 +29,14 @@ class Node(Section):
     policy: Annotated[str, part_name(tuple(NODE_POLICIES), "node_policies")] = setting(
         "fifo", f"{', '.join(NODE_POLICIES)} or a plug-in"
     )
+    training: bool = TRAINING
+    checkpoint: str | None = CHECKPOINT
+    save_slots: Int | None = SAVE_SLOTS
     options: dict[str, Any] = setting({}, "handed to a plug-in policy")
+
+    def told(self) -> dict[str, Any]:
+        """What a node is told of these settings. It is handed its own state, and not the file of everyone's."""
+        return dict(self) | {"checkpoint": None}
 
     def check(self, scenario: "Scenario") -> None:
         if self.policy == Node.model_fields["policy"].default:

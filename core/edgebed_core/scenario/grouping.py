@@ -21,6 +21,7 @@ from edgebed_core.scenario.base import (
     setting,
 )
 from edgebed_core.scenario.learners import BUILT_IN_LEARNERS, Traits, traits_of
+from edgebed_core.scenario.lifecycle import CHECKPOINT, SAVE_SLOTS, TRAINING
 
 if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
@@ -59,6 +60,9 @@ class Grouping(Section):
     regret_weight: Real = setting(0.91, "alpha: weight of the newest regret", gt=0, le=1)
     information_step_db: Real = setting(20.0, "keyed-no-regret: the step to which I is rounded", ge=0.1, le=300)
     fairness: Real = setting(0.8, "fair: 0 seeks the best total, 1 proportional fairness", ge=0, le=2)
+    training: bool = TRAINING
+    checkpoint: str | None = CHECKPOINT
+    save_slots: Int | None = SAVE_SLOTS
     options: dict[str, Any] = setting({}, "handed to a plug-in learner")
 
     @property

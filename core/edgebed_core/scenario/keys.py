@@ -22,6 +22,7 @@ DATA_KEYS = (
     "grouping.checkpoint",
     "tasks.file",
     "tasks.checkpoint",
+    "node.checkpoint",
 )
 PLUGIN_KEYS = {  # with the group of each one's entry points
     "grouping.learner": "learners",

@@ -21,6 +21,7 @@ from edgebed_core.scenario.base import (
     setting,
 )
 from edgebed_core.scenario.keys import explain
+from edgebed_core.scenario.lifecycle import CHECKPOINT, SAVE_SLOTS, TRAINING
 
 if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
@@ -107,7 +108,9 @@ class Tasks(Section):
     baselines: Annotated[list[Baseline], OneOrMore] = setting(
         ["local-only", "offload-only", "random", "greedy"], "played after the run on the same arrivals; [] saves time"
     )
-    training: bool = setting(True, "false: the policy acts on what it knows, and learns no more")
+    training: bool = TRAINING
+    checkpoint: str | None = CHECKPOINT
+    save_slots: Int | None = SAVE_SLOTS
     options: dict[str, Any] = setting({}, "handed to the policy")
 
     @property

@@ -31,7 +31,7 @@ class Links:
     """The links of a set of candidates, in the order of their nodes, and the rules that go with them."""
 
     def __init__(self, candidates: Candidates, game: Game, powers: Powers, run: Array, runs: int) -> None:
-        self.candidates, self.rules = candidates, Rules(game, candidates.node >= 0)
+        self.candidates, self.rules = candidates, Rules(game, candidates.node >= 0, gaps=True)
         node = (candidates.node * runs + run[:, None]).repeat(game.bands, 1)
         real = np.flatnonzero(node >= 0)
         self.link = real[node.take(real).argsort(kind="stable")]
@@ -217,7 +217,7 @@ class GroupingJob(SlottedJob):
 
     def results(self) -> list[Result]:
         results = enumerate(self._metrics.results())
-        return [Result(own | {"messages": self.neighbourhood.summary(run)}, curves) for run, (own, curves) in results]
+        return [Result(own | self.shared_summary(run), curves) for run, (own, curves) in results]
 
     def overview(self) -> dict[str, Any]:
         return {"snapshots": self._snapshots.so_far()}

@@ -44,7 +44,7 @@ def node_parts(scenario: Scenario) -> list[Part]:
         by_capacity[feedback.capacity_of(node) if feedback.queued else None].append(node)
     settings = partial(
         NodeSettings,
-        **dict(scenario.node),
+        **scenario.node.told(),
         slot_s=grouping.slot_s,
         bytes_per_slot=scenario.messages.bytes_per_slot,
         cycles_per_bit=grouping.cycles_per_bit,

@@ -53,7 +53,7 @@ class RealGroupingJob(GroupingJob):
         if node is not self.scans.current.node:
             self.scans.current = Candidates(node, np.full(node.shape, np.nan))
             self._links = Links(self.scans.current, self.game, self.powers, self.world.run, self.runs)
-        self.neighbourhood.begin_slot(slot, node, faults)
+        self.brief(slot, faults)
 
         sent = yield from self._stations.decide(faults)
         record = self._on_the_air(slot, sent, faults)

@@ -109,7 +109,7 @@ class TasksJob(SlottedJob):
         return level
 
     def _illegal_group(self, transmit: Transmit) -> Mapping[str, Array]:
-        broken = Rules(self.game, self.scans.current.node[transmit.sender] >= 0).broken(transmit.level)
+        broken = Rules(self.game, self.scans.current.node[transmit.sender] >= 0, gaps=True).broken(transmit.level)
         return {"over power": broken[:, 0], "illegal group": broken[:, 1:].any(1)}
 
     def _no_such_ue(self, processed: Processed) -> Mapping[str, Array]:
@@ -246,7 +246,7 @@ class TasksJob(SlottedJob):
         }
         curves = self._metrics[run].curves()
         curves["baseline_latency"] = {policy: result.curves["latency"] for policy, result in others.items()}
-        return Result({"tasks": figures, "messages": self.neighbourhood.summary(run)}, curves)
+        return Result({"tasks": figures} | self.shared_summary(run), curves)
 
 
 JOB = TasksJob

@@ -37,7 +37,7 @@ def _imports(policy: str) -> list[str]:
 
 def node_part(scenario: Scenario) -> Part:
     settings = TaskNodeSettings(
-        **dict(scenario.node),
+        **scenario.node.told(),
         capacity_hz=None,
         cpu_hz=scenario.tasks.node_cpu_hz,
         slot_s=scenario.grouping.slot_s,

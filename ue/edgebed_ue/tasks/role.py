@@ -1,6 +1,7 @@
 """A UE in the tasks job: it places each task, computes its own share, and offers the rest to its radio."""
 
 import heapq
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from edgebed_core.messages import Inbox, Outbox, Scan
 from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
 from edgebed_core.scenario.tasks import TASK_POLICIES, repeated
+from edgebed_core.states import Keeper
 from edgebed_core.tasks.messages import (
     ON_GROUP,
     Carried,
@@ -123,6 +125,9 @@ class TaskUe(Role):
         spent, offer = self._compute(now), self._offer(now)
         notes = self._mailbox.seal(now, self.policies.send(now))
         return [placed, spent, offer, *notes, *self._pick_groups(now, inbox, offer)]
+
+    def keepers(self) -> Mapping[str, Keeper]:
+        return {"tasks": self.policies, **(self._grouping.keepers() if self._grouping else {})}
 
     def close(self) -> None:
         self.policies.close()
