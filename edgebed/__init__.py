@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from edgebed_core.tasks.model import GROUP as GROUP
     from edgebed_core.tasks.model import LOCAL as LOCAL
     from edgebed_ue.learners import BatchedLearner as BatchedLearner
+    from edgebed_ue.learners.agents import GroupingAgent as GroupingAgent
     from edgebed_ue.tasks.encoder import TaskEncoder as TaskEncoder
 
 # Names load on first use, so that the command line and each role import only what they need.
@@ -54,6 +55,7 @@ _HOMES = {
     "edgebed_ue.tasks.encoder": ("TaskEncoder",),
     "edgebed_core.streams": ("Draws",),
     "edgebed_ue.learners": ("BatchedLearner",),
+    "edgebed_ue.learners.agents": ("GroupingAgent",),
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

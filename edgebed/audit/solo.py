@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.messages import Inbox, Logged, Message
+from edgebed_core.messages import Inbox, Message
 from edgebed_core.roles import Host
 
 

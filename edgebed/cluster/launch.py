@@ -23,6 +23,7 @@ from edgebed.runs.claim import Place
 from edgebed.runs.folder import mark_ended
 from edgebed_core.errors import RunFailed, describe
 from edgebed_core.scenario import Scenario
+from edgebed_core.scenario.lifecycle import SECTIONS
 from edgebed_core.wire.transport import make_keys
 
 CLEAN_UP_S = 10.0
@@ -81,7 +82,9 @@ class _Roles:
 
     def start(self, endpoint: str) -> None:
         bundle, port = pack(self._scenario), endpoint.rpartition(":")[2]
-        inputs = bundle.contents()
+        # The channel hands each role its own state.
+        states = {place for section in SECTIONS for place in bundle.places.get(f"{section}.checkpoint", [])}
+        inputs = {place: data for place, data in bundle.contents().items() if place not in states}
         for worker, ours in self._ours.items():
             roles = [role for role, address in self._addresses.items() if address == worker]
             key_files = (path for role in roles for path in (self._keys / role).iterdir())

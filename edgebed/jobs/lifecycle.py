@@ -1,6 +1,5 @@
 """Which learners and policies of a scenario keep a state, which state each starts from, and what does not fit."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path

@@ -1,6 +1,7 @@
 """A UE in the grouping job: it learns from its feedback, and picks its group."""
 
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from edgebed_core.grouping.messages import Feedback, Transmit
 from edgebed_core.messages import Inbox, Outbox, Scan
 from edgebed_core.notes import Mailbox
 from edgebed_core.roles import Members, Role
-from edgebed_core.states import Keeper
+from edgebed_core.states import Keeper, keeps_state
 from edgebed_ue.learners import make_learner
 from edgebed_ue.learners.base import Learner, Observation
 
@@ -41,7 +42,7 @@ class GroupingUe(Role):
         return [transmit, *self._mailbox.seal(now, self.learner.send(now))]
 
     def keepers(self) -> Mapping[str, Keeper]:
-        return {"grouping": self.learner}
+        return {"grouping": cast(Keeper, self.learner)} if keeps_state(self.learner) else {}
 
     def close(self) -> None:
         self.learner.close()

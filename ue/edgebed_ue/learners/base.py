@@ -8,7 +8,7 @@ import numpy as np
 from edgebed_core.arrays import Array, Rows
 from edgebed_core.grouping.game import Game, Rules
 from edgebed_core.notes import Letter
-from edgebed_core.roles import Entry
+from edgebed_core.roles import Entry, Log
 from edgebed_core.streams import Draws, stream
 
 
@@ -27,7 +27,7 @@ class Learner:
 
     A subclass writes `choose`, and usually `learn`. In each slot, `learn` is called for any feedback,
     then `rescan` in the first slot and if any candidates have changed, and then `act`. Letters come before all
-    that, and go after it.
+    that, and go after it. One that has `state(entity)` and `restore(entity, arrays)` is saved.
     """
 
     def __init__(self, game: Game, seeds: Sequence[int], ues: Sequence[int]) -> None:
@@ -40,7 +40,7 @@ class Learner:
         self.level = np.zeros((*self.node.shape, game.bands), np.uint8)  # the latest action
         self.adrift = np.zeros(len(seeds), bool)  # a scan has just ruled out that action
         self.neighbours: list[list[str]] = [[] for _ in seeds]  # by name; the UE keeps these lists up to date
-        self.logged: list[Entry] = []  # add (entity, name, value) for metrics.parquet
+        self.logged: list[Entry] = []
         self._wakings = Draws([stream(seed, "awake") for seed in seeds], ()) if game.awake < 1 else None
         self._put_aside: dict[tuple[int, int], list[Array]] = {}
 
@@ -60,6 +60,10 @@ class Learner:
 
     def close(self) -> None:
         """Release whatever it holds."""
+
+    def log(self, entity: int, /, **values: float) -> None:
+        """Send one entity's numbers to `metrics.parquet`."""
+        Log(entity, self.logged)(**values)
 
     def link_state(self) -> list[Array]:
         """Arrays `[entity, candidate, ...]` that are put aside when a node leaves, and restored on its return."""

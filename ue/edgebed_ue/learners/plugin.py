@@ -17,6 +17,7 @@ from edgebed_core.hosting import own_settings
 from edgebed_core.notes import Letter, letters_of
 from edgebed_core.plugins import load_plugin
 from edgebed_core.roles import Log
+from edgebed_core.states import State, as_arrays, keeps_state
 from edgebed_ue.learners.base import Learner, Observation
 
 Link = tuple[int, int]  # (node, band)
@@ -33,7 +34,11 @@ class LinkFeedback:
 
 
 def plugin_learner(game: Game, seeds: Sequence[int], ues: Sequence[int]) -> Learner:
+    from edgebed_ue.learners.agents import AgentLearner, GroupingAgent  # they build on this module
+
     kind = load_plugin(game.learner, "learners")
+    if isinstance(kind, type) and issubclass(kind, GroupingAgent):
+        return AgentLearner(kind, game, seeds, ues)
     if isinstance(kind, type) and issubclass(kind, Learner):
         return BatchedPlugin(kind, game, seeds, ues)
     return PluginLearner(kind, game, seeds, ues)
@@ -128,6 +133,16 @@ class PluginLearner(Learner):
         written, self._written = self._written, []
         return written
 
+    def state(self, entity: int) -> State | None:
+        if not keeps_state(plugin := self.plugins[entity]):
+            return None
+        with callers_generators_kept():
+            return self.call(entity, lambda: as_arrays(plugin.state()))
+
+    def restore(self, entity: int, arrays: State) -> None:
+        with callers_generators_kept():
+            self.call(entity, self.plugins[entity].restore, arrays)
+
     def close(self) -> None:
         with callers_generators_kept():
             for entity, plugin in enumerate(self.plugins):
@@ -161,7 +176,7 @@ class BatchedPlugin(Learner):
         super().__init__(game, seeds, ues)
         self._slot = 0
         self._generators = OwnGenerators(seeds[0])
-        self.plugin: Learner = self.call(kind, copy.deepcopy(game), seeds, ues)
+        self.plugin = self.call(kind, copy.deepcopy(game), seeds, ues)
         self.neighbours, self.logged = self.plugin.neighbours, self.plugin.logged
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -185,6 +200,12 @@ class BatchedPlugin(Learner):
         if type(self.plugin).send is Learner.send:
             return []
         return self.call(lambda: [letters_of(row, {name: data})[0] for row, name, data in self.plugin.send(slot)])
+
+    def state(self, entity: int) -> State | None:
+        return self.call(lambda: as_arrays(self.plugin.state(entity))) if keeps_state(self.plugin) else None
+
+    def restore(self, entity: int, arrays: State) -> None:
+        self.call(self.plugin.restore, entity, arrays)
 
     def close(self) -> None:
         self.call(self.plugin.close)
