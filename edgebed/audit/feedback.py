@@ -1,6 +1,6 @@
 """Check each field of what a grouping UE or node received against the record of its own links."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from edgebed_core.grouping.messages import Arrival, Feedback, Report
 from edgebed_core.grouping.powers import Powers
 from edgebed_core.link import shannon_sinr
 from edgebed_core.messages import Message, Scan
+from edgebed_core.notes import Note
 
 SIGMAS = 7  # of measurement noise; 1 honest value in 10^11 lies beyond
 ROUNDING_DB = 1e-4
@@ -30,17 +31,8 @@ def check_messages(run: Run, records: Records, links: Links) -> Findings:
     from edgebed.audit.real_links import RealChecker
 
     real = "clocks" in run.summary  # its UEs and nodes held their own radios
-    checker, findings = (RealChecker if real else Checker)(run, records, links), Findings()
-    for kind, check in ((Scan, checker.scans), (Arrival, checker.arrivals), (Feedback, checker.feedback)):
-        if rows := records.received.get(kind):
-            faults = [_fault(records, rows, field, wrong) for field, wrong in check(rows) if wrong.any()]
-            fields = ", ".join(name for name in kind.columns if name not in Message.columns)
-            findings.faults += faults
-            if not faults:
-                findings.evidence.append(
-                    f"all {len(rows.step):,} {kind.__name__} messages fit the record of the receiver's own links, "
-                    f"in {fields}"
-                )
+    checker = (RealChecker if real else Checker)(run, records, links)
+    findings = apply_checks(records, {Scan: checker.scans, Arrival: checker.arrivals, Feedback: checker.feedback})
     if real:
         findings.not_checked.append("each role itself reported what came over its own radio")
     elif not links.emulated or run.scenario.channel.reuse:
@@ -51,12 +43,32 @@ def check_messages(run: Run, records: Records, links: Links) -> Findings:
     return findings
 
 
+def apply_checks(records: Records, checks: Mapping[type[Message], Callable[[Rows], Wrong]]) -> Findings:
+    """Check each kind of message that was received, and name the fields that no check covers."""
+    findings, left = Findings(), []
+    for kind, rows in records.received.items():
+        checked = dict(checks[kind](rows)) if kind in checks else {}
+        if faults := [_fault(records, rows, field, wrong) for field, wrong in checked.items() if wrong.any()]:
+            findings.faults += faults
+        elif checked:
+            findings.evidence.append(
+                f"all {len(rows.step):,} {kind.__name__} messages fit the record of the receiver's own links, "
+                f"in {', '.join(checked)}"
+            )
+        fields = [name for name in kind.columns if name not in {*checked, *Message.columns}]
+        if fields and not issubclass(kind, Note):  # notes have a check of their own
+            left.append(f"{kind.__name__} ({', '.join(fields)})")
+    if left:
+        findings.not_checked.append(f"these fields were counted, and not held against the record: {'; '.join(left)}")
+    return findings
+
+
 def _fault(records: Records, rows: Rows, field: str, wrong: Array) -> str:
     wrong = wrong.reshape(len(wrong), -1).any(1)
     message, first = rows.message, wrong.argmax()
     return (
         f"{message.to}-{message.receiver[first]} got {type(message).__name__} in slot {records.now[rows.step[first]]} "
-        f"whose {field} is not its own; so did {wrong.sum() - 1:,} more of {len(wrong):,}"
+        f"whose {field} is not its own; {wrong.sum():,} of {len(wrong):,} are wrong"
     )
 
 
@@ -105,6 +117,7 @@ class Checker:
         yield "for_slot", arrival.for_slot > self._records.now[rows.step]
         yield "link", (row < 0) | (ue != arrival.sender) | (candidate != arrival.receiver)
         yield "level", ~same(arrival.level * self._level_w.take(ue, mode="clip"), pick(links.power_w, row))
+        yield "level_w", ~same(arrival.level_w, self._level_w.take(ue, mode="clip"))
         yield "bits", answered & ~same(arrival.bits, pick(links.rate_bps, row) * game.transmit_s)
         yield "quality", answered & self._impossible(arrival.quality, row)
 

@@ -22,7 +22,7 @@ def read_table(run: Run, name: str) -> pa.Table:
     """Without any rows that a killed run wrote past its last whole slot."""
     try:
         table = ds.dataset(run.path / f"{name}.parquet")
-        return table.to_table(filter=ds.field("slot") < run.summary["slots"])
+        return table.to_table(filter=ds.field("slot") < run.summary["slots"] if "slot" in table.schema.names else None)
     except (OSError, ValueError) as error:
         raise BadInput(f"cannot read {name} in {run.path}: {error}") from None
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from edgebed.audit.budget import round_bytes, round_lines
 from edgebed.audit.claim import Claim, Findings, claim, counted, spoken, worst
+from edgebed.audit.feedback import apply_checks
 from edgebed.audit.format_1 import migrate_journal
 from edgebed.audit.independence import independence
 from edgebed.audit.information import information, is_replayed
@@ -64,7 +65,7 @@ class Audit:
         links, checked, measured = Links(run), Findings(faults=list(set(self._privileges().values()))), {}
         for job, records in self._journals.items():
             if not find_spec(f"edgebed.jobs.{job}.audit"):
-                checked.not_checked.append(f"the messages of {job} are counted, and not held against the record")
+                checked.add(apply_checks(records, {}))
                 continue
             own = import_module(f"edgebed.jobs.{job}.audit")
             checked.add(own.CHECK_MESSAGES(run, records, links))
