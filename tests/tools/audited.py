@@ -111,6 +111,19 @@ class AdmitsByEveryonesLoad:
         return 1 / len(self.seen)
 
 
+class PlacesByEveryonesTasks:
+    """A task policy."""
+
+    seen = []  # noqa: RUF012
+
+    def __init__(self, settings, rng):
+        pass
+
+    def place(self, task, view):
+        self.seen.append(task)
+        return list(view.candidates)[len(self.seen) % 5]
+
+
 class FollowsTheController(Turning):
     """Looks for a controller in its own process."""
 

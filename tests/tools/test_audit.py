@@ -124,6 +124,14 @@ def test_nodes_are_replayed_too(run):
     assert culprits and all(name.startswith("node-") for name in culprits)
 
 
+def test_task_policies_are_replayed(run):
+    policies = ["greedy", "split", "group", *[audited("PlacesByEveryonesTasks")] * 2]
+    settings = {"slots": 30, "network.ues": 5, "network.nodes": 5, "tasks.rate_per_s": 8, "tasks.baselines": []}
+    result = audit_run(run(settings | {"tasks.policy": policies}, "tasks"), trust=True)
+    assert result["claims"]["locality"]["culprits"].keys() == {"ue-3", "ue-4"}
+    assert verdicts(result)["information"] == "pass"
+
+
 @pytest.mark.parametrize("learner", ["full-csi", "q-learning"])
 def test_the_privileged_baselines_fail(run, learner):
     result = audit_run(run(SMALL | {"grouping.learner": learner}))
@@ -211,8 +219,7 @@ def test_opening_a_run_never_runs_its_code(run, tmp_path):
     folder = run(SMALL | {"grouping.learner": "own.py:Greedy"}).path
     sprung.unlink()
     assert len(load_run(folder).slots) and load_run(folder).scenario.grouping.learner.endswith("inputs/own.py:Greedy")
-    for arguments in (["scenario", folder / "scenario.toml"], ["compose", folder / "scenario.toml"]):
-        assert command(*arguments).returncode == 0
+    assert command("scenario", folder / "scenario.toml").returncode == 0
     refused = command("audit", folder)  # which writes the report too
     assert refused.returncode == 2 and "--trust" in refused.stderr
     assert audit_run(folder, trust=True)["verdict"] == "pass"

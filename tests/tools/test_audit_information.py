@@ -76,6 +76,18 @@ def test_each_field_is_held_against_the_record(run, kind, field, change):
     assert f"whose {field} is" in found["evidence"][0]
 
 
+def test_each_kind_of_message_of_tasks_is_held_against_the_record(run):
+    settings = {"slots": 30, "network.ues": 4, "network.nodes": 5, "tasks.rate_per_s": 8, "tasks.baselines": []}
+    settings |= {"tasks.policy": ["random", "group"], "node.policy": f"{EXAMPLES}/load.py:Announcer"}
+    done = run(settings | {"messages.bytes_per_slot": 1, "faults": NODE_DIES}, "tasks")
+    assert claims(done)["information"]["verdict"] == "pass"
+    forged = {"NewTask": "bits", "Carried": "bits", "Sounded": "quality", "Upload": "due_s", "Returned": "cycles"}
+    for kind, field in forged.items():
+        forge(done, f"messages/tasks/received/{kind}", field, lambda values: values * 1.01)
+    faults = [line.split() for line in claims(done)["information"]["evidence"] if "not its own" in line]
+    assert {words[2]: words[7] for words in faults} == forged
+
+
 def test_a_note_that_nobody_sent_fails(run):
     talking = {"messages.bytes_per_slot": 1, "node.policy": f"{EXAMPLES}/load.py:Announcer"}
     done = run(SMALL | talking)

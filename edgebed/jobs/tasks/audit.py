@@ -46,12 +46,15 @@ class TaskChecker(Checker):
         return self._records.sent.get(kind) or Rows(np.zeros(0, int), kind.empty())
 
     def new_tasks(self, rows: Rows) -> Wrong:
-        new, table = rows.message, read_columns(self._run, "tasks")
-        unlisted = absent((new.receiver, new.task), (table["ue"], table["task"]))
-        yield "task", unlisted & (self._run.summary["status"] in ("complete", "degraded"))  # or else it was still open
+        new, table, summary = rows.message, read_columns(self._run, "tasks"), self._run.summary
+        order = new.receiver.argsort(kind="stable")
+        out_of_turn = (np.diff(new.receiver[order]) == 0) & (np.diff(new.task[order]) <= 0)
+        yield "task", np.isin(np.arange(len(new)), order[1:][out_of_turn])
+        closed = new.arrival_s + new.deadline_s < (summary["slots"] - 1) * self._game.slot_s
+        listed = closed | (summary["slots"] == self._run.scenario.slots)  # a killed run lacks its open tasks
         for field in ("arrival_s", "bits", "cycles", "deadline_s"):
-            other = absent((new.receiver, new.task, getattr(new, field)), (table["ue"], table["task"], table[field]))
-            yield field, other & ~unlisted
+            told = new.receiver, new.arrival_s, getattr(new, field)
+            yield field, listed & absent(told, (table["ue"], table["arrival_s"], table[field]))
 
     def feedback(self, rows: Rows) -> Wrong:
         """Only a UE that sends on its group has levels."""
