@@ -111,8 +111,8 @@ def _channel(
         volumes.append(_bind(keys.absolute() / "channel", container.KEYS))
     else:
         meeting = [f"--bind={SOCKET}"]
-        ready = {"test": ["CMD", "test", "-e", str(container.READY)], "interval": "2s", "retries": 150}
-        service |= {"network_mode": "none", "healthcheck": ready}
+        # It holds this lock from its first moment to its last, which tells the roles when it has ended.
+        service |= {"network_mode": "none", "entrypoint": ["flock", "--no-fork", str(container.AIR), "edgebed"]}
         volumes.append(f"air:{container.AIR}")
     if _radio_endpoints(scenario):  # the radio is on the host
         service["network_mode"] = "host"
@@ -134,7 +134,7 @@ def _role(role: str, scenario: Scenario, bundle: Bundle, address: str | None, ke
         return {"network_mode": "bridge", "command": command, "volumes": [own_keys, *inputs]}
     return {
         "network_mode": "none",
-        "depends_on": {"channel": {"condition": "service_healthy"}},
+        "depends_on": ["channel"],
         "command": command,
         "volumes": [f"air:{container.AIR}:ro", *inputs],
     }

@@ -6,18 +6,17 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from edgebed_core.errors import BadInput
+from edgebed_core.errors import BadInput, RunFailed
 from edgebed_core.files import files_under
 from edgebed_core.plugins.sources import PACKAGES
 
 # Where things are mounted, or lie in the image.
 AIR, KEYS, PROJECT, CLONE, BUILT_FROM = map(Path, ("/air", "/keys", "/project", "/clone", "/src"))
-READY = Path("/tmp/listening")
 CODE = "EDGEBED_CODE"  # in the environment: the digest of the edgebed that wrote the compose file
-GRACE_S = 1.0  # for a role to read the channel's last message, and for Docker to see the channel end first
+GRACE_S = 2.0  # for a role to read the channel's last message, and for Docker to see the channel end first
 WIND_UP_S = 120.0  # for the channel to write its report
 
 
@@ -61,31 +60,40 @@ def _sources(clone: Path) -> dict[str, bytes]:
     return {str(path.relative_to(clone)): path.read_bytes() for path in paths if path.suffix in kinds}
 
 
-def announce_listening(endpoint: str) -> None:
-    """Let the roles start. They can tell that the channel lives by its lock, which ends with this process."""
-    if endpoint.startswith("ipc://"):
-        os.chmod(endpoint.removeprefix("ipc://"), 0o666)  # the volume decides who can reach it
-        fcntl.flock(os.open(AIR, os.O_RDONLY), fcntl.LOCK_EX)
-    READY.touch()
-
-
 @contextmanager
 def following_the_channel() -> Iterator[None]:
     """End a role when the channel ends: at once if it fails, and not before it, as `--exit-code-from` needs."""
-    ended, finished = threading.Event(), threading.Event()
+    finished = threading.Event()
 
     def watch() -> None:
-        with suppress(OSError):
-            lock = os.open(AIR, os.O_RDONLY)
-            fcntl.flock(lock, fcntl.LOCK_SH)
-            os.close(lock)
+        # The channel's container locks the volume as it starts. Look twice, in case we were quicker than that.
+        while True:
+            _is_unlocked(wait=True)
             time.sleep(GRACE_S)
-            if not finished.is_set():
-                print("edgebed: the channel has ended", file=sys.stderr, flush=True)
-                os._exit(1)
-        ended.set()
+            if _is_unlocked(wait=False):
+                break
+        if not finished.is_set():
+            print("edgebed: the channel has ended", file=sys.stderr, flush=True)
+            os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
-    yield
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except RunFailed:
+        finished.set()
+        watcher.join(WIND_UP_S)
+        raise
     finished.set()
-    ended.wait(WIND_UP_S)
+    watcher.join(WIND_UP_S)
+
+
+def _is_unlocked(wait: bool) -> bool:
+    volume = os.open(AIR, os.O_RDONLY)
+    try:
+        fcntl.flock(volume, fcntl.LOCK_SH if wait else fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    finally:
+        os.close(volume)
+    return True

@@ -132,8 +132,8 @@ def channel(
     from edgebed_core.wire.transport import own_endpoint
 
     def listening(endpoint: str) -> None:
-        if as_owner:
-            container.announce_listening(endpoint)
+        if as_owner and endpoint.startswith("ipc://"):  # the volume decides who can reach it
+            os.chmod(endpoint.removeprefix("ipc://"), 0o666)
         print(f"Waiting for {len(scenario.roles)} roles on {endpoint}", file=sys.stderr)
 
     bind = bind or own_endpoint()

@@ -113,6 +113,7 @@ def test_each_up_makes_a_run_that_the_hosts_user_owns(compose, run):
     own = {"grouping.learner": ["my $learner.py:Own", "no-regret"], "network.node_file": "sites.csv"}
     write_compose(settings := SMALL | own | {"offloading.policy": "dqn", "grouping.options.file": "weights.npy"})
     os.chown(".", user := os.getuid() or 4321, -1)
+    os.chmod(".", 0o755)
     for script in ([], ["--exit-code-from=channel"]):
         assert "of the oracle" in compose("up", *script).stdout
     written = [path.stat() for path in (Path("runs"), *Path("runs").rglob("*"))]
@@ -129,7 +130,8 @@ def test_when_the_channel_fails_the_roles_stop_and_a_script_can_tell(compose):
     Path("sites.csv").write_text("x,y\n1,2\n")
     write_compose(patient | {"network.node_file": "sites.csv"})
     Path("sites.csv").write_text("")
-    assert compose("up", check=False).returncode != 0
+    said = compose("up").stdout
+    assert "sites.csv" in said and said.count("the channel has ended") == 3
     write_compose(patient | {"grouping.learner": plugin("Scripted"), "grouping.options.action": "1 / 0"}, "--overwrite")
     assert compose("up", "--exit-code-from=channel", check=False).returncode == 1
     assert "ZeroDivisionError" in summary_of(runs()[0])["error"]
@@ -145,8 +147,8 @@ def test_the_clones_own_file_builds_once_and_notices_an_edit(compose):
     compose("up", "--no-start", "channel")
     Path("Dockerfile").write_text("no build may be tried")
     Path("ue/edgebed_ue/mine.py").touch()
-    done = compose("up", "ue-0", "channel", check=False)
-    assert done.returncode != 0 and "mine.py has changed since the image was built" in done.stdout
+    done = compose("up", "--exit-code-from=channel", "ue-0", "channel", check=False)
+    assert done.returncode == 2 and "mine.py has changed since the image was built" in done.stdout
 
 
 @pytest.mark.containers
