@@ -19,6 +19,7 @@ from edgebed.jobs.registry import job_parts
 from edgebed.runs.folder import Run
 from edgebed_core.messages import Scan
 from edgebed_core.roles import Part
+from edgebed_core.scenario.lifecycle import SECTIONS
 
 GUESSABLE_SEED = 2**48
 
@@ -41,6 +42,9 @@ def information(
     if knowing := {ue for scan in scans for ue in scan.receiver[(scan.node == macro).any(1)].tolist()}:
         lines.append(f"{len(knowing)} of the UEs heard the macro station, whose number is that of the other nodes")
     not_checked = checked.not_checked.copy()
+    for section in SECTIONS:
+        if getattr(run.scenario, section).checkpoint:
+            not_checked.append(f"the states in {section}.checkpoint are taken as given, however they were trained")
     if run.scenario.seed < GUESSABLE_SEED:
         not_checked.append(
             f"the seed, {run.scenario.seed}, is small enough for a role to guess, and all fading follows from it"

@@ -32,9 +32,7 @@ class Worlds:
         if not (isinstance(worlds, int | np.integer) and 1 <= worlds <= MAX_AGENTS // self.ues):
             raise BadInput(f"with {self.ues} UEs, worlds is from 1 to {MAX_AGENTS // self.ues:,}, not {worlds!r}")
         if ends_of(scenario.channel.backend):
-            raise BadInput(
-                "an environment needs a radio in the channel; train there, and run on the real one"
-            )
+            raise BadInput("an environment needs a radio in the channel; train there, and run on the real one")
         if worlds > 1 and scenario.channel.backend not in ("emulator", "trace"):
             raise BadInput(f"the backend {scenario.channel.backend} holds one world at a time")
         if any(fault.role.startswith("ue") for fault in scenario.faults):

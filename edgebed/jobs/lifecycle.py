@@ -1,5 +1,6 @@
 """Which learners and policies of a scenario keep a state, which state each starts from, and what does not fit."""
 
+from collections.abc import Collection
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -119,6 +120,16 @@ class LifeCycle:
 
 def _shapes(state: State) -> dict[str, tuple[int, ...]]:
     return {name: array.shape for name, array in state.items()}
+
+
+def as_compared(scenario: Scenario, varied: Collection[str]) -> Scenario:
+    """Where the learner or policy is `varied`, one that keeps no state plays as it always does beside the others."""
+    for life in LifeCycle.all_of(scenario):
+        as_usual = {f"{life.section}.checkpoint": None, f"{life.section}.training": True}
+        is_set = life.settings.checkpoint or not life.settings.training
+        if is_set and KEYS[life.section] in varied and not life.names:
+            scenario = scenario.replace(as_usual)
+    return scenario
 
 
 def check_life_cycles(scenario: Scenario) -> None:

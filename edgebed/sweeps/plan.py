@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
+from edgebed.jobs.lifecycle import as_compared
 from edgebed.runs.bundle import Bundle, pack
 from edgebed.runs.prepare import check_engine, check_parts
 from edgebed.runs.settle import settle
@@ -164,7 +165,7 @@ def _shown(value: Any, classes: list[Any]) -> Any:
 
 def _point(columns: dict[str, Any], build: Callable[[], Scenario], engine: str, source: str) -> Point:
     try:
-        scenario = build()
+        scenario = as_compared(build(), columns)
         settled = settle(scenario)
         check_engine(settled, engine)
         check_parts(settled)

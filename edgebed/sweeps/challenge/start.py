@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edgebed.jobs.lifecycle import as_compared
 from edgebed.runs.prepare import as_scenario, prepare
 from edgebed.runs.settle import settle
 from edgebed.sweeps.challenge.conditions import HOME_SCENARIOS, SUBJECTS, Subject, conditions
@@ -98,7 +99,8 @@ def _base(given: Scenario) -> tuple[Scenario, Subject]:
 def _full_name(base: Scenario, subject: Subject, name: Any) -> str:
     """It also refuses one that cannot run even on the scenario as given."""
     section, key = subject.key.split(".")
-    full_name = getattr(getattr(prepare(base.replace({subject.key: name}), "inline"), section), key)
+    scenario = prepare(as_compared(base.replace({subject.key: name}), [subject.key]), "inline")
+    full_name = getattr(getattr(scenario, section), key)
     talks = ":" in full_name and hasattr(load_plugin(full_name, PLUGIN_KEYS[subject.key]), "send")
     if talks and not base.messages.bytes_per_slot:
         log.warning("%s can send messages, but has no allowance; give one with --set messages.bytes_per_slot=N", name)

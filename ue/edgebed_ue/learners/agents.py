@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,11 @@ class GroupingAgent:
     def __init__(self, game: Game, rng: np.random.Generator) -> None:
         self.game, self.rng = game, rng
         self.observation_size, self.actions = observation_size(game), game.strategy_count(game.bands)
+
+    @cached_property
+    def strategies(self) -> Array:
+        """The power levels of each `[action, candidate, band]`."""
+        return Listing(self.game).level
 
     def act(self, observation: Array) -> int:
         raise NotImplementedError
