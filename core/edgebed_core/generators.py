@@ -18,6 +18,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import wrapt
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from edgebed_core.streams import derive
 
@@ -39,7 +40,7 @@ class OwnGenerators:
     def __enter__(self) -> None:
         OwnGenerators.current = self
         random.setstate(self._python_state)
-        np.random.set_bit_generator(self._numpy)
+        set_bit_generator(self._numpy)
         if self.torch is not None:
             self.load_torch()
 
@@ -71,14 +72,14 @@ def callers_generators_kept() -> Iterator[None]:
     """Put the global generators back as they were."""
     with _IN_USE:
         owner, python_state = OwnGenerators.current, random.getstate()
-        numpy, numpy_state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
+        numpy, numpy_state = get_bit_generator(), np.random.get_state(legacy=False)
         torch_state = None if OwnGenerators.torch is None else OwnGenerators.torch.get_state()
         try:
             yield
         finally:
             OwnGenerators.current = owner
             random.setstate(python_state)
-            np.random.set_bit_generator(numpy)
+            set_bit_generator(numpy)
             if numpy_state["has_gauss"]:  # changing the bit generator drops the spare Gaussian
                 np.random.set_state(numpy_state)
             if torch_state is not None:

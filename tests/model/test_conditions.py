@@ -6,9 +6,9 @@ import pytest
 import edgebed
 from edgebed import BadInput, Scenario
 from edgebed.engines.inline import run_inline
+from edgebed_core.grouping.colours import undisturbed_links, without_own_interference
 from edgebed_core.grouping.game import Game
 from edgebed_core.scenario.base import LEARNERS
-from edgebed_ue.learners.colours import undisturbed_links, without_own_interference
 from support import EXAMPLES, GROUPING
 
 NO_PILOTS, SHARED = {"feedback.pilots": False}, {"channel.reuse": 3}

@@ -1,11 +1,20 @@
 """Every strategy as a row of a table, for the learners that keep a number for each."""
 
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.grouping.game import Game
+
+
+class Links(NamedTuple):
+    """The links of every strategy, as `[link, strategy]`. Unused links, at level 0, pad a small group."""
+
+    candidate: Array
+    band: Array
+    level: Array
 
 
 def strategies_of_size(game: Game, size: int) -> Array:
@@ -34,13 +43,15 @@ class Listing:
     def _list(self) -> None:
         game = self._game
         self.level = np.concatenate([strategies_of_size(game, size) for size in self._sizes])
-        self.uses: Array = self.level.any(axis=2)  # [strategy, candidate]
+        self.uses = self.level.max(axis=2) > 0  # [strategy, candidate]
         self.size = self.uses.sum(axis=1)
 
-        # Where each strategy's links lie in an entity's flattened link values. Unused links pad a small group.
         by_link = self.level.reshape(len(self), -1)
         link = np.argsort(by_link == 0, axis=1, kind="stable")[:, : game.sizes[-1]]
-        self._terms = (link * (game.power_levels + 1) + np.take_along_axis(by_link, link, axis=1)).T.copy()
+        candidate, band = np.divmod(link.T, game.bands)
+        self.links = Links(candidate, band, level=np.take_along_axis(by_link, link, axis=1).T)
+        values_shape = (game.candidates, game.bands, game.power_levels + 1)
+        self._terms = np.ravel_multi_index(self.links, values_shape)  # in an entity's flattened link values
 
         fingerprints = self._fingerprint(self.level)
         self._by_fingerprint = fingerprints.argsort()

@@ -9,8 +9,9 @@ import numpy as np
 
 from edgebed_channel.interference import link_quality, receivers, reuse_interference_w
 from edgebed_core.arrays import Array
+from edgebed_core.grouping.colours import sent_to_siblings_w, siblings
 from edgebed_core.grouping.game import Game
-from edgebed_core.grouping.listing import Listing
+from edgebed_core.grouping.listing import Links, Listing
 from edgebed_core.grouping.planner import Planner, worth
 from edgebed_core.grouping.powers import Powers
 from edgebed_core.grouping.sampler import Sampler
@@ -75,51 +76,49 @@ class ReusedBands(PrivateBands):
     ) -> None:
         super().__init__(game, nodes, node, gain, level, level_w)
         assert game.reuse
-        self.node, self.cross_gain, self.colour = node, cross_gain, node % game.reuse
-        self.contested = receivers(self.colour, self.games, max(nodes, game.reuse), game.bands)
-        self._colour_of_node = np.arange(cross_gain.shape[2]) % game.reuse
+        self.node, self.cross_gain = node, cross_gain
+        self.contested = receivers(node % game.reuse, self.games, nodes, game.bands)
+        every_node = np.arange(cross_gain.shape[2])
+        colour = every_node % game.reuse
+        self._disturbs = (colour[:, None] == colour) & (every_node[:, None] != every_node)  # [target, node]
         self._listing = Listing(game)
         self._legal = self._listing.legal(self.usable.reshape(-1, game.candidates)).reshape(*node.shape[:2], -1)
-        # [link, strategy]: the candidate, band and level of each link. Unused links pad a small group.
-        by_link = self._listing.level.reshape(len(self._listing), -1)
-        self._link = np.argsort(by_link == 0, axis=1, kind="stable")[:, : game.sizes[-1]].T
-        self._candidate, self._band = np.divmod(self._link, game.bands)
-        self._given = np.take_along_axis(by_link.T, self._link, axis=0)
-        self.leaked_w = sum(self._leak_w(turn, self.games) for turn in range(len(node)))  # [game, node, band]
+        self.leaked_w = np.zeros(cross_gain.shape[1:])  # [game, node, band]
+        for turn in range(len(node)):
+            self.leaked_w += self._leak_w(turn, self.games)
 
     def _leak_w(self, turn: int, games: Array) -> Array:
         """What one UE's links put on each `[game, node, band]` that they are not meant for."""
-        level, node = self.level[turn, games], self.node[turn, games]
-        row, candidate, band = level.nonzero()
-        target, power_w = node[row, candidate, None], self.power_w(turn, games, level)[row, candidate, band, None]
-        disturbed = (self._colour_of_node == self._colour_of_node[target]) & (
-            np.arange(len(self._colour_of_node)) != target
-        )
-        sent_w = np.zeros((len(games), *self.cross_gain.shape[2:]))
-        np.add.at(sent_w, (row, slice(None), band), np.where(disturbed, power_w, 0.0))
+        power_w = self.power_w(turn, games, self.level[turn, games])
+        sent_w = self._disturbs[self.node[turn, games]].swapaxes(1, 2) @ power_w
         return sent_w * self.cross_gain[turn, games]
 
     def best_response(self, turn: int, games: Array) -> tuple[Array, Array]:
-        rows, node = np.arange(len(games)), self.node[turn, games]
-        own_leak = self.cross_gain[turn, games[:, None], node]  # for each watt sent to another node of the colour
-        colour, power_w = self.colour[turn, games], self.power_w(turn, games, self.level[turn, games])
-        same_colour = (colour[:, :, None] == colour[:, None, :]) & ~np.eye(node.shape[1], dtype=bool)
-        own_leak_w = own_leak * (same_colour[..., None] * power_w[:, None]).sum(axis=2)
-        leaked_w = np.maximum(self.leaked_w[games[:, None], node] - own_leak_w, 0.0)
-        floor_w = self.others_w(turn, games) + leaked_w + self.game.noise_w
-
-        links = list(zip(self._candidate, self._band, self._given[:, None] * self.level_w[turn, games, None]))
-        utility = np.zeros((len(games), len(self._listing)))
-        for candidate, band, sent_w in links:
-            sibling_w = sum(
-                same_colour[:, candidate, other] * np.where(other_band == band, other_w, 0.0)
-                for other, other_band, other_w in links
-            )
-            disturbance_w = floor_w[:, candidate, band] + sibling_w * own_leak[:, candidate, band]
-            utility += self.game.link_utility(self.gain[turn, games][:, candidate, band] / disturbance_w, sent_w)
+        utility, rows = self._utilities(turn, games), np.arange(len(games))
         best = np.where(self._legal[turn, games], utility, -np.inf).argmax(axis=1)
         present = self._listing.index(self.level[turn, games])
         return self._listing.level[best], utility[rows, best] > utility[rows, present]
+
+    def _utilities(self, turn: int, games: Array) -> Array:
+        """What each `[game, strategy]` would earn the UE, with the others as they are."""
+        game, node, gain = self.game, self.node[turn, games], self.gain[turn, games]
+        own_cross_gain = self.cross_gain[turn, games[:, None], node]
+        own_w = own_cross_gain * sent_to_siblings_w(game, node, self.power_w(turn, games, self.level[turn, games]))
+        leaked_w = np.maximum(self.leaked_w[games[:, None], node] - own_w, 0.0)
+        floor_w = self.others_w(turn, games) + leaked_w + game.noise_w
+
+        are_siblings, level_w = siblings(game, node), self.level_w[turn, games, None]
+        links = [Links(*link) for link in zip(*self._listing.links)]  # the first link of every strategy, and so on
+        utility = np.zeros((len(games), len(self._listing)))
+        for link in links:
+            sibling_levels = sum(
+                are_siblings[:, link.candidate, other.candidate] * np.where(other.band == link.band, other.level, 0)
+                for other in links
+            )
+            at = slice(None), link.candidate, link.band
+            quality = gain[at] / (floor_w[at] + sibling_levels * level_w * own_cross_gain[at])
+            utility += game.link_utility(quality, link.level * level_w)
+        return utility
 
     def move(self, turn: int, games: Array, level: Array) -> None:
         before_w = self._leak_w(turn, games)
@@ -205,7 +204,7 @@ class Oracle:
         settled = settle(bands, self._sweeps)
         level[in_turn] = bands.level
 
-        power_w, floor_w = self._powers.power_w(level), game.noise_w
+        power_w, floor_w = self._powers.power_w(level), np.full(gain.shape, game.noise_w)
         if game.reuse and cross_gain is not None:
             floor_w += reuse_interference_w(node, power_w, cross_gain, game.reuse)
         quality = link_quality(gain, power_w, receivers(node, games[:, None], self._nodes, game.bands), floor_w)

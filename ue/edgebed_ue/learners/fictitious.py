@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edgebed_core.arrays import Array
+from edgebed_core.grouping.colours import undisturbed_links, without_own_interference
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.planner import Planner
 from edgebed_core.streams import Draws
 from edgebed_ue.learners.base import Learner, Observation
-from edgebed_ue.learners.colours import undisturbed_links, without_own_interference
 from edgebed_ue.learners.forecast import LARGEST_MOVING_STEP, Forecast, Motion
 
 

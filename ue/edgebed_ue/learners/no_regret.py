@@ -53,7 +53,7 @@ class BetterResponse(Learner):
         self.learned = np.zeros((len(seeds), len(self.listing)))  # [entity, strategy]
         self.plays = np.zeros_like(self.learned)
         self.legal = np.zeros(self.learned.shape, bool)
-        self._present = np.zeros(len(seeds), bool)
+        self._present: Array = np.zeros(len(seeds), bool)
         self._age = np.zeros(len(seeds))  # slots spent in the network
         self._draws = Draws(self.streams, (2,))
         self._strategies_aside: dict[int, dict[Links, tuple[float, float]]] = defaultdict(dict)
@@ -92,7 +92,7 @@ class BetterResponse(Learner):
     def rescan(self, node: Array, mean_gain: Array) -> Array:
         before = self.node
         changed = super().rescan(node, mean_gain)
-        self._present = self.usable.any(axis=1)
+        self._present = self.usable.max(axis=1)
         self.legal = self.listing.legal(self.usable)
         self.adrift = self.adrift | ~self.legal[self.entities, self.strategy]
         if added := len(self.listing) - self.learned.shape[1]:
@@ -167,7 +167,7 @@ class QueuedNoRegret(NoRegret):
 
     def rescan(self, node: Array, mean_gain: Array) -> Array:
         changed = super().rescan(node, mean_gain)
-        self._queues.clear(changed.any(axis=1))  # its columns no longer mean the same nodes
+        self._queues.clear(np.flatnonzero(changed.any(axis=1)))  # its columns no longer mean the same nodes
         return changed
 
     def choose(self, slot: int, awake: Array) -> Array:

@@ -214,7 +214,7 @@ class BatchedPlugin(Learner):
         self._slot = slot
         level = self.call(self._checked_action)
         out_of_range = ((level < 0) | (level > self.game.power_levels)).any(axis=(1, 2))
-        for entity in np.flatnonzero(out_of_range):
+        for entity in np.flatnonzero(out_of_range).tolist():
             problem = f"a power level must be from 0 to {self.game.power_levels}"
             raise illegal(self.ues[entity], slot, level[entity].tolist(), problem)
         for entity, rule in np.argwhere(self.rules.broken(level)).tolist():
