@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from edgebed.jobs.lifecycle import as_compared
 from edgebed.runs.bundle import Bundle, pack
 from edgebed.runs.prepare import check_engine, check_parts
 from edgebed.runs.settle import settle
@@ -165,7 +164,10 @@ def _shown(value: Any, classes: list[Any]) -> Any:
 
 def _point(columns: dict[str, Any], build: Callable[[], Scenario], engine: str, source: str) -> Point:
     try:
-        scenario = as_compared(build(), columns)
+        scenario = build()
+        from edgebed.jobs.lifecycle import as_compared  # late, so that a wrong key is refused quickly
+
+        scenario = as_compared(scenario, columns)
         settled = settle(scenario)
         check_engine(settled, engine)
         check_parts(settled)

@@ -58,9 +58,7 @@ def test_training_goes_on_from_a_checkpoint_even_if_a_ue_starts_late(trained):
     assert [state["count"] for state in done.states("grouping").values()] == [45, 50, 50]
 
 
-@pytest.mark.parametrize(
-    ("more", "kept"), [({}, 10), ({"grouping.save_slots": 4}, 12), ({"grouping.save_slots": 99}, 0)]
-)
+@pytest.mark.parametrize(("every", "kept"), [(None, 10), (4, 12), (99, 0)])
 def test_a_restarted_ue_resumes_from_its_last_save(every, kept):
     done = play("out", RESTART | {"grouping.save_slots": every})
     assert logged(done, "Counter.count", "ue-1") == [*range(14), *range(kept, kept + 11)]

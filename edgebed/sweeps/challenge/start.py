@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edgebed.jobs.lifecycle import as_compared
 from edgebed.runs.prepare import as_scenario, prepare
 from edgebed.runs.settle import settle
 from edgebed.sweeps.challenge.conditions import HOME_SCENARIOS, SUBJECTS, Subject, conditions
@@ -98,6 +97,8 @@ def _base(given: Scenario) -> tuple[Scenario, Subject]:
 @fresh_plugins()
 def _full_name(base: Scenario, subject: Subject, name: Any) -> str:
     """It also refuses one that cannot run even on the scenario as given."""
+    from edgebed.jobs.lifecycle import as_compared
+
     section, key = subject.key.split(".")
     scenario = prepare(as_compared(base.replace({subject.key: name}), [subject.key]), "inline")
     full_name = getattr(getattr(scenario, section), key)
