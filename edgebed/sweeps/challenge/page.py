@@ -83,15 +83,10 @@ def _headline(study: Study, name: str, findings: list[Finding]) -> Verdict:
 
     lines = []
     if study.baseline:
-        differences = [
-            verdict(each.difference, measure_of(each.compared_by).better)
-            for each in findings
-            if each.difference.seeds > 1
-        ]
-        words = f"It beats {study.name(study.baseline)} in {differences.count('better')} of {count(len(differences), 'condition')}"
-        lines.append(
-            f"{words}, and is behind in {differences.count('worse')}." if "worse" in differences else f"{words}."
-        )
+        compared = [each for each in findings if each.difference.seeds > 1]
+        found = [verdict(each.difference, measure_of(each.compared_by).better) for each in compared]
+        words = f"It beats {study.name(study.baseline)} in {found.count('better')} of {count(len(found), 'condition')}"
+        lines.append(f"{words}, and is behind in {found.count('worse')}." if "worse" in found else f"{words}.")
     else:
         lines.append("It has no baseline but itself; `--baseline` names another.")
     for outcome, words in (
@@ -147,6 +142,8 @@ def _defectors(study: Study, algorithm: str) -> Iterator[Table]:
     ues, first = study.by_condition(study.ues, algorithm), next(iter(study.by_condition(study.table)))
     for condition, rows in ues.items():
         if first not in ues or condition == first or pd.isna(defector := rows["grouping.defector"].iloc[0]):
+            continue
+        if defector == algorithm:  # nobody does anything else
             continue
         lines: list[list[str | Cell]] = []
         for each in defection(rows, ues[first]):
