@@ -143,6 +143,8 @@ class Measurer:
         curves, figures = self._run.overview["curves"], self._run.summary["grouping"]
         if figures["regret"] is None:
             raise Unmeasurable(figures.get("regret_note") or "the run measured none")
+        if self._run.summary["format"] == 1 and not self._links.emulated:
+            raise Unmeasurable("the earlier edgebed that made this run took no account of unmeasured links")
         slot, regret = curves["slot"], curves["regret"]
         picks = sorted({len(slot) // 10, len(slot) // 2, len(slot) - 1})
         line = "mean regret: " + ", ".join(f"{number(regret[at])} at slot {slot[at]:,}" for at in picks)

@@ -157,7 +157,7 @@ def _swayed(suspect: Suspect, everyone: Sequence[Player], one_process: bool) -> 
     if not others:
         return None
     own, scripts = player.script.first(COMPANY_STEPS), [other.script.first(COMPANY_STEPS) for other in others]
-    copies = [own._replace(description=script.description) for script in scripts]
+    copies = [own.given_to(script) for script in scripts]
     files = [path for each in (player, *others) for path in each.view.files]
     view = View(files, player.view.folders, player.view.hidden)
     trials = [

@@ -123,7 +123,7 @@ class Records:
         step = step[step <= step[answered[step]].max(initial=-1)]
         outboxes = by_step(self.of("sent", kind, index), step)
         answers = [fingerprint(sent.values()) if came else None for sent, came in zip(outboxes, answered[step])]
-        return Script(description, step, self.now[step], restarted[step], received), answers
+        return Script(description, index, step, self.now[step], restarted[step], received), answers
 
     def everyones_answers(self) -> list[tuple[str, int, bytes]]:
         """Each step's kind of role, its slot, and the fingerprint of all that was sent in it."""

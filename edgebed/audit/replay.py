@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from edgebed.audit import chance, fences
 from edgebed.audit.isolation import Isolation, View, isolate, libraries
 from edgebed_core.errors import BadInput, RunFailed, describe
+from edgebed_core.plugins import fresh_plugins
 
 # Once one trial has imported any of these, the next are forked with it.
 SLOW_LIBRARIES = ("torch", "sklearn.base", "scipy.stats", "pandas")
@@ -86,9 +87,10 @@ def _run_here(folder: Path, shown: list[Path]) -> None:
         chance.stir()
         try:
             signal.alarm(trial.step_s)
-            for action in trial.play():
-                outcome.actions.append(action)
-                signal.alarm(trial.step_s)
+            with fresh_plugins():
+                for action in trial.play():
+                    outcome.actions.append(action)
+                    signal.alarm(trial.step_s)
         except (Exception, SystemExit) as error:
             _note(error, outcome)
         outcome.refused = outcome.refused or next(iter(fences.refused_writes), None)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,7 @@ class Script(NamedTuple):
     """All that one role was given. The arrays have an item for each step that it took."""
 
     description: str  # from `Part.describe`
+    entity: int
     step: Array
     now: Array
     restart: Array
@@ -63,6 +65,13 @@ class Script(NamedTuple):
 
     def first(self, steps: int | None) -> "Script":
         return self._replace(step=self.step[:steps], now=self.now[:steps], restart=self.restart[:steps])
+
+    def given_to(self, other: "Script") -> "Script":
+        """The same steps and messages, for another role."""
+        received = [
+            Rows(step, replace(each, receiver=np.full(len(each), other.entity))) for step, each in self.received
+        ]
+        return self._replace(description=other.description, entity=other.entity, received=received)
 
 
 def play(script: Script) -> Iterator[bytes]:
