@@ -11,7 +11,7 @@ send comes back in the order of the senders, so no result depends on who answere
 from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -104,6 +104,16 @@ class Router:
                 due = self.permits[name].due
                 self.post(message, due(message) if due else 0)
         return Sent(messages, unanswered, replies.unreached)
+
+    def step_aside(self, order: Message, deadline: float | None) -> Generator[Step, Replies, Sent]:
+        """A step for stations alone. Whatever awaits their roles, a restart too, is kept for the next step."""
+        kind = cast(RoleKind, order.to)
+        held, faults = self._held.pop(kind, {}), self.faults
+        self.faults = faults._replace(restarted=frozenset())
+        self.post(order)
+        sent = yield from self.step(kind, only_addressed=True, deadline=deadline)
+        self._held[kind], self.faults = held, faults
+        return sent
 
     def take_logged(self) -> list[tuple[int, RoleKind, Logged]]:
         """What roles have logged since the last call, with its slot."""

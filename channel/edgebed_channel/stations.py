@@ -2,7 +2,7 @@
 
     UEs scan | UEs decide | ....... on the air ....... | nodes measure, compute and report | UEs scan
 
-Those are the four steps of a slot. The channel carries no data and no feedback.
+It carries no data, and in the grouping job no feedback.
 """
 
 import json
@@ -16,7 +16,7 @@ import numpy as np
 
 from edgebed_channel.faults import NO_FAULTS, FaultState, Health
 from edgebed_channel.router import NEVER, Permit, Router
-from edgebed_channel.steps import Pause, Sent, Step
+from edgebed_channel.steps import Pause, Step
 from edgebed_core.arrays import Array
 from edgebed_core.ends.clock import ClockOffset
 from edgebed_core.ends.messages import (
@@ -25,6 +25,7 @@ from edgebed_core.ends.messages import (
     HandedOver,
     IgnoredCount,
     MeasuredRate,
+    MeasureSlot,
     NodeRollCall,
     OpenSlot,
     ReachedNodes,
@@ -42,7 +43,6 @@ from edgebed_core.wire.codec import Malformed
 ROLL_CALLS = 5  # at least, to learn the clocks
 LEAD_S = 0.02  # for word of a start to reach the UEs, and for the last datagrams to reach the nodes
 CLOSE_AT, DECIDE_AT = 0.35, 0.6  # shares of the quiet time between two transmissions
-STEPS_A_SLOT = 4
 LONGEST_PAUSE_S = 0.5  # Ctrl-C is taken between pauses
 Steps = Generator[Step | Pause, Any, Any]
 log = logging.getLogger(__name__)
@@ -59,6 +59,10 @@ class Stations:
         self._addresses: dict[int, str] = {}
         self._offered = objects([])  # to each UE, as JSON
         self._recorded = {"ue": np.full(len(self._ues), -1), "node": np.full(len(self._nodes), -1)}
+        self._steps = 0
+        self._acted_in: dict[str, dict[int, int]] = {"ue": {}, "node": {}}  # the step in which roles acted, by slot
+        self._unsure: list[int] = []  # the UEs that may not have heard of the latest start
+        self.rate_bps = np.zeros((len(self._ues), len(self._nodes)))  # in the latest slot; NaN where unknown
         self.start_s = 0.0  # of the latest slot, on this host's time.time()
         self.candidates = np.full((len(self._ues), scenario.grouping.candidates), -1)  # replaced, never changed
         for note in NOTES.values():  # they go over the radio, and the channel's copy is only charged and recorded
@@ -110,23 +114,36 @@ class Stations:
         order = OpenSlot(ues, ues, self._offered, self.candidates, self._recorded["ue"].copy(), cut)
         return (yield from self._step("ue", order))
 
-    def transmit(self, ues: Array, faults: FaultState) -> Steps:
-        """Put these UEs on the air. Returns `rate_bps[ue, node]`, NaN where unknown, and what the nodes sent."""
+    def transmit(self, ues: Array) -> Steps:
+        """Put these UEs on the air, and wait until they are done."""
         grouping = self._scenario.grouping
         # A slot follows the last without drift, unless a role was slow or this host's clock was set.
         due_s, now_s = self.start_s + grouping.slot_s, time.time()
         self.start_s = due_s if now_s + LEAD_S < due_s < now_s + grouping.slot_s else now_s + LEAD_S
         started = yield from self._step("ue", GoOnAir(ues, ues, self._start_on("ue", ues)), aside=True)
-        yield from self._pause(self.start_s + grouping.transmit_s + max(CLOSE_AT * self._quiet_s, LEAD_S))
+        self._unsure = [*started.unanswered, *started.unreached]
+        latest_s = max(self.start_s, time.time())  # a UE that heard late begins late
+        yield from self._pause(latest_s + grouping.transmit_s + max(CLOSE_AT * self._quiet_s, LEAD_S))
 
-        nodes, cut = self._nodes, np.isin(self._nodes, indices_of(faults.cut, "node"))
-        close = CloseSlot(nodes, nodes, self._start_on("node", nodes), self._recorded["node"].copy(), cut)
-        sent = yield from self._step("node", close)
-        rate_bps = np.full((len(self._ues), len(nodes)), np.nan)
+    def measure(self, faults: FaultState, and_serve: bool = False) -> Steps:
+        """Update `rate_bps`. Returns what the nodes sent."""
+        order = MeasureSlot(self._nodes, self._nodes, self._start_on("node", self._nodes), self._cut_nodes(faults))
+        if and_serve:
+            self._router.post(order)
+        sent = yield from (self.serve(faults) if and_serve else self._step("node", order, aside=True))
+        self.rate_bps = np.full(self.rate_bps.shape, np.nan)
         if measured := sent.messages.get(MeasuredRate):
-            rate_bps[measured.receiver, measured.sender] = measured.rate_bps
-        rate_bps[[*started.unanswered, *started.unreached]] = np.nan
-        return rate_bps, sent
+            self.rate_bps[measured.receiver, measured.sender] = measured.rate_bps
+        self.rate_bps[self._unsure] = np.nan
+        return sent
+
+    def serve(self, faults: FaultState) -> Steps:
+        """Have the nodes compute. Returns what they sent."""
+        order = CloseSlot(self._nodes, self._nodes, self._recorded["node"].copy(), self._cut_nodes(faults))
+        return (yield from self._step("node", order))
+
+    def _cut_nodes(self, faults: FaultState) -> Array:
+        return np.isin(self._nodes, indices_of(faults.cut, "node"))
 
     def await_reports(self) -> Steps:
         """Leave the nodes' reports time to reach the UEs."""
@@ -152,13 +169,13 @@ class Stations:
         if self._scenario.clock.mode == "real-time":
             deadline = time.monotonic() + self._scenario.grouping.slot_s / 2
         router.permits |= self._permits(kind)
-        router.post(order)
-        faults = router.faults
-        if aside:  # a restart waits for the step in which the role acts
-            router.faults = faults._replace(restarted=frozenset())
         asked_s = time.time()
-        sent: Sent = yield from router.step(kind, only_addressed=aside, deadline=deadline)
-        router.faults = faults
+        if aside:
+            sent = yield from router.step_aside(order, deadline)
+        else:
+            router.post(order)
+            sent = yield from router.step(kind, deadline=deadline)
+        self._steps += 1
         if status := sent.messages.get(StationStatus):
             self._note_status(kind, status, asked_s, time.time())
         if ignored := sent.messages.get(IgnoredCount):
@@ -177,11 +194,13 @@ class Stations:
     def _record(self, kind: RoleKind, heard: HandedOver) -> None:
         """Journal each inbox under the step in which its role got it, which is an earlier one if it comes late."""
         journal, recorded, now = self._router.journal, self._recorded[kind], self._router.now
+        steps = self._acted_in[kind]
+        steps[now] = self._steps
         for index, slot, inbox in zip(heard.sender.tolist(), heard.for_slot.tolist(), heard.inbox):
-            if recorded[index] < slot <= now:
+            if slot > recorded[index] and slot in steps:
                 recorded[index] = slot
                 if journal:
-                    journal.add_received(slot, STEPS_A_SLOT * (now - slot), self._inbox(inbox, kind, index))
+                    journal.add_received(slot, self._steps - steps[slot], self._inbox(inbox, kind, index))
 
     def _inbox(self, data: bytes, kind: RoleKind, index: int) -> Sequence[Message]:
         try:

@@ -65,6 +65,7 @@ def station_parts(
     keys = [[secrets.token_hex(32) for _ in range(network.nodes + 1)] for _ in range(network.ues)]
     # Nothing is known of a link until it is used, so each looks as good as a link can be, and gets tried.
     best_sinr = float(shannon_sinr(channel.max_bps / channel.bandwidth_hz))
+    level_w = grouping.budget_of(0) / grouping.power_levels
 
     def station(part: Part, index: int) -> Part:
         own = keys[index] if part.kind == "ue" else [of_ue[index] for of_ue in keys]
@@ -82,7 +83,8 @@ def station_parts(
             end=end,
             macro=network.nodes,
             candidates=grouping.candidates,
-            best_gain=best_sinr * channel.noise_w * grouping.power_levels / grouping.budget_of(0),
+            level_w=level_w,
+            best_gain=best_sinr * channel.noise_w / level_w,
             power_hook=channel.power_hook,
             radio_s=scenario.clock.radio_s,
             **more,

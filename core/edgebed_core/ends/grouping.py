@@ -7,7 +7,8 @@ import numpy as np
 from edgebed_core.arrays import Array
 from edgebed_core.ends.base import Link
 from edgebed_core.ends.messages import StationMessage
-from edgebed_core.ends.station import NodeStation, StationSettings, UeStation
+from edgebed_core.ends.station import NodeStation, StationSettings
+from edgebed_core.ends.ue_station import UeStation
 from edgebed_core.grouping.messages import Arrival, Feedback, Report, Transmit
 from edgebed_core.link import shannon_sinr
 from edgebed_core.messages import Amounts, Ints, Outbox
@@ -18,7 +19,6 @@ REPORT_SLOTS = 3  # a report that takes longer than this on the way is lost
 
 
 class GroupingStationSettings(StationSettings):
-    level_w: float  # the power of one level
     bandwidth_hz: float
     queue_slots: int  # the longest that a node holds work
 
@@ -60,16 +60,15 @@ class GroupingUeStation(UeStation):
                 self._take(message)
             else:
                 news.append(message)
-        outbox = self.play(now, [*self._feedback(now), *news])
-        self._level = next(each.level[0, :, 0] for each in outbox if isinstance(each, Transmit))
-        return outbox
+        return self.play(now, [*self._feedback(now), *news])
 
-    def links(self, now: int) -> dict[int, Link]:
-        if not len(self.node):  # it has only just been started
-            return {}
-        self._awaited[now] = Awaited(self.node, self._level, *np.full((2, len(self.node)), np.nan))
-        used = zip(self.node.tolist(), self._level.tolist())
-        return {node: Link(level * self.settings.level_w) for node, level in used if level}
+    def links(self, outbox: Outbox) -> dict[int, Link]:
+        self._level = next(each.level.ravel() for each in outbox if isinstance(each, Transmit))
+        return self.links_at(self._level)
+
+    def on_the_air(self, now: int) -> None:
+        if len(self.node):  # or else it was restarted after it had chosen
+            self._awaited[now] = Awaited(self.node, self._level, *np.full((2, len(self.node)), np.nan))
 
     def _take(self, report: LinkReport) -> None:
         if sent := self._awaited.get(report.for_slot.item()):

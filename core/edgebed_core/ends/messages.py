@@ -45,11 +45,18 @@ class GoOnAir(StationMessage):
     start_s: Amounts
 
 
-class CloseSlot(StationMessage):
-    """Measure the slot that began at this time on the node's own clock, and hand it to the role."""
+class MeasureSlot(StationMessage):
+    """Measure the slot that began at this time on the node's own clock."""
 
     to = "node"
     start_s: Amounts
+    cut: Flags
+
+
+class CloseSlot(StationMessage):
+    """Hand the role what has come over the radio, and have it compute."""
+
+    to = "node"
     recorded: Ints
     cut: Flags
 

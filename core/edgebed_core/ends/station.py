@@ -5,8 +5,6 @@ from what the end has received, and sends its outbox through the end. The channe
 A job says how, in a subclass of `UeStation` and one of `NodeStation`.
 """
 
-import json
-import threading
 import time
 from collections import Counter
 from typing import Any
@@ -15,24 +13,21 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.ends import ends_of
-from edgebed_core.ends.base import MAX_NOTE_BYTES, End, EndSettings, Link, NodeEnd, UeEnd
+from edgebed_core.ends.base import MAX_NOTE_BYTES, End, EndSettings, NodeEnd
 from edgebed_core.ends.messages import (
     CloseSlot,
-    GoOnAir,
     HandedOver,
     IgnoredCount,
     MeasuredRate,
+    MeasureSlot,
     OpenSlot,
-    ReachedNodes,
     StationStatus,
-    UeRollCall,
     from_bytes,
     to_bytes,
 )
 from edgebed_core.errors import BadInput, RunFailed, describe
-from edgebed_core.messages import Inbox, Message, Outbox, Scan, objects
+from edgebed_core.messages import Inbox, Message, Outbox, objects
 from edgebed_core.notes import NodeToUe, UeToNode
-from edgebed_core.plugins import load_plugin
 from edgebed_core.roles import Host, Members, Role
 from edgebed_core.scenario.base import Section
 from edgebed_core.wire.codec import Malformed
@@ -46,6 +41,7 @@ class StationSettings(Section):
     end: EndSettings
     macro: int
     candidates: int
+    level_w: float  # the power of one level
     best_gain: float  # the mean gain that a role is told of every candidate
     power_hook: str | None
     radio_s: float
@@ -129,80 +125,6 @@ class Station(Role):
         self.host.role.close()
 
 
-class UeStation(Station):
-    end: UeEnd
-
-    def __init__(self, settings: StationSettings, members: Members) -> None:
-        self._hook = settings.power_hook and load_plugin(settings.power_hook, "power_hooks")
-        super().__init__(settings, members)
-        self._found = np.full(settings.candidates, -1)  # a node keeps its column while it stays a candidate
-        self.node = np.empty(0, int)  # the candidates that the role has been told
-        self._reachable: list[int] = []
-        self._power_w: dict[int, float] = {}
-        self._sending: threading.Thread | None = None
-        self._error: Exception | None = None
-
-    def decide(self, now: int, news: Outbox) -> Outbox:
-        """`play` the role on `news` and on what there is to `receive`."""
-        raise NotImplementedError
-
-    def links(self, now: int) -> dict[int, Link]:
-        """What goes on the air now, by node."""
-        raise NotImplementedError
-
-    def obey(self, now: int, inbox: Inbox) -> Outbox:
-        self._finish_sending()
-        if GoOnAir in inbox:
-            links = {node: link for node, link in self.links(now).items() if node in self._reachable}
-            arguments = now, links, inbox[GoOnAir].start_s.item()
-            self._sending = threading.Thread(target=self._transmit, args=arguments, daemon=True)
-            self._sending.start()
-        if UeRollCall in inbox:
-            self._scan(inbox[UeRollCall].addresses[0])
-            return [ReachedNodes(self.own(), self.own(), self._found[None])]
-        if OpenSlot not in inbox:
-            return []
-        if not self._reachable:
-            self._scan(inbox[OpenSlot].addresses[0])
-        return self.decide(now, self._news(inbox[OpenSlot].node))
-
-    def _scan(self, offered: str) -> None:
-        """The best nodes that answer; with none, the macro station."""
-        addresses = {int(node): address for node, address in json.loads(offered).items()}
-        self._reachable = [node for node in dict.fromkeys(self.end.scan(addresses)) if node in addresses]
-        best = [node for node in self._reachable if node != self.settings.macro][: len(self._found)] or self._reachable
-        new = [node for node in best if node not in self._found]
-        self._found = np.where(np.isin(self._found, best), self._found, -1)
-        self._found[np.flatnonzero(self._found < 0)[: len(new)]] = new
-
-    def _news(self, node: Array) -> Outbox:
-        if np.array_equal(self.node, node[0]):
-            return []
-        self.node = node[0]
-        return [Scan(self.own(), self.own(), node, np.where(node < 0, 0, self.settings.best_gain))]
-
-    def _transmit(self, slot: int, links: dict[int, Link], start_s: float) -> None:
-        try:
-            power_w = {node: link.power_w for node, link in links.items()}
-            if self._hook and power_w and power_w != self._power_w:
-                self._power_w = power_w
-                self._hook(self.members.indices[0], dict(power_w))
-            time.sleep(min(max(0, start_s - time.time()), self.settings.end.slot_s))
-            if time.time() < start_s + self.settings.end.transmit_s:  # or else it would disturb a later slot
-                self.end.transmit(slot, links)
-        except Exception as error:
-            self._error = error
-
-    def _finish_sending(self) -> None:
-        if self._sending:
-            end, radio_s = self.settings.end, self.settings.radio_s
-            self._sending.join(end.slot_s + end.transmit_s + radio_s)
-            if self._sending.is_alive():
-                raise RunFailed(f"{self.name(0)}: its radio or power hook stalled for {radio_s:g} s")
-        if self._error:
-            raise self._error
-
-
 class NodeStation(Station):
     end: NodeEnd
 
@@ -211,13 +133,13 @@ class NodeStation(Station):
         raise NotImplementedError
 
     def obey(self, now: int, inbox: Inbox) -> Outbox:
-        if not (close := inbox.get(CloseSlot)):
-            return []
-        rate_bps = self._checked(self.end.measure(now, close.start_s.item()))
-        if self._cut:
-            rate_bps[:] = 0
-        measured = MeasuredRate(self.own(len(rate_bps)), np.arange(len(rate_bps)), rate_bps)
-        return [measured, *self.serve(now, rate_bps)]
+        outbox: Outbox = []
+        rate_bps = np.zeros(len(self.settings.end.keys))
+        if order := inbox.get(MeasureSlot):
+            if not order.cut.item():
+                rate_bps = self._checked(self.end.measure(now, order.start_s.item()))
+            outbox.append(MeasuredRate(self.own(len(rate_bps)), np.arange(len(rate_bps)), rate_bps))
+        return outbox + self.serve(now, rate_bps) if CloseSlot in inbox else outbox
 
     def _checked(self, rates: dict[Any, Any]) -> Array:
         rate_bps = np.zeros(len(self.settings.end.keys))

@@ -1,6 +1,7 @@
 """The node's end of the `udp` backend: it answers probes, and turns the datagrams that arrive into rates."""
 
 import ipaddress
+import math
 import os
 import selectors
 import socket
@@ -72,6 +73,12 @@ class Sender:
             if self.bits >= self.wanted_bits:
                 self.finished_slot, self.finished_s, self.answered_s = slot, time_s, 0.0
 
+    def most_bits(self, slot: int) -> float:
+        """Of a bounded transmission, no more is credited than has come of it."""
+        if math.isinf(self.wanted_bits):
+            return math.inf
+        return self.bits if slot == self.slot else 0.0
+
 
 class UdpNode(NodeEnd):
     def __init__(self, settings: EndSettings) -> None:
@@ -86,7 +93,7 @@ class UdpNode(NodeEnd):
         self._reader.start()
 
     def measure(self, slot: int, start_s: float) -> dict[int, float]:
-        transmit_s, rates = self.settings.transmit_s, {}
+        transmit_s, max_bps, rates = self.settings.transmit_s, self.settings.max_bps, {}
         with self._lock:
             now_s = time.time()
             self._read()
@@ -94,15 +101,14 @@ class UdpNode(NodeEnd):
                 while sender.times_s and sender.times_s[0] < start_s - CLOCK_ERROR_S:
                     sender.times_s.popleft()
                 times_s = np.array(sender.times_s)
-                if sender.finished_slot == slot:
-                    taken_s = min(sender.finished_s - start_s, transmit_s)
-                    rates[ue] = sender.wanted_bits / max(taken_s, sender.wanted_bits / self.settings.max_bps)
-                elif sender.slot == slot and np.isfinite(sender.wanted_bits):
-                    rates[ue] = sender.bits / transmit_s
+                if sender.finished_slot == slot:  # the rate at which its bits would have arrived just when they did
+                    rates[ue] = sender.wanted_bits / max(sender.finished_s - start_s, sender.wanted_bits / max_bps)
                 elif len(times_s) == sender.times_s.maxlen:  # it is asked so late that it has forgotten the slot
                     rates[ue] = np.nan
                 elif len(times_s):
-                    rates[ue] = min(stream_bps(times_s, transmit_s, now_s), self.settings.max_bps)
+                    rates[ue] = min(
+                        stream_bps(times_s, transmit_s, now_s), max_bps, sender.most_bits(slot) / transmit_s
+                    )
         return rates
 
     def send(self, peer: int, note: bytes) -> None:

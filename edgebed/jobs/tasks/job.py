@@ -71,32 +71,46 @@ class TasksJob(SlottedJob):
         # Each UE takes in its results, places its new tasks, computes, and offers parts to its radio.
         self._post_to_ues(slot, faults)
         sent = yield from self.router.step("ue", deadline=self.deadline(0.5))
+        offer, level, power_w = self._take_offers(slot, sent)
+
+        # The radio carries what fits.
+        reception = self.transmit(slot, power_w, faults)
+        self._carry(slot, offer, level, power_w, reception, faults)
+
+        # Each node admits, schedules and computes, and the results return.
+        sent = yield from self.router.step("node", deadline=self.deadline(1.0))
+        self._take_results(slot, sent, power_w, reception, faults)
+
+    def _take_offers(self, slot: int, sent: Sent) -> tuple[Offer, Array, Array]:
+        """The UEs' offers, the levels of their groups, and the power on each link."""
         self.missed_scan(sent.unreached)
         self.book.note(slot, sent.messages.get(Placed))
         self.book.note(slot, sent.messages.get(Spent))
-
-        # The radio carries what fits.
-        offer, candidates = sent.messages.get(Offer) or Offer.empty(), self.scans.current
+        offer = sent.messages.get(Offer) or Offer.empty()
         level, power_w = self._silence, self.uplink.power_w(offer)
         if transmit := sent.messages.get(Transmit):
             level = self._levels(transmit)
             power_w[transmit.sender] = self._powers.power_w(level)[transmit.sender]
-        reception = self.transmit(slot, offer, power_w, faults)
-        carried, uploads = self.uplink.carry(slot, offer, candidates.node, power_w, np.fmax(reception.rate_bps, 0.0))
+        return offer, level, power_w
+
+    def _carry(
+        self, slot: int, offer: Offer, level: Array, power_w: Array, reception: Reception, faults: FaultState
+    ) -> None:
+        node = self.scans.current.node
+        carried, uploads = self.uplink.carry(slot, offer, node, power_w, np.fmax(reception.rate_bps, 0.0))
         self.book.note(slot, carried)
         self._owed = Carried.join([self._owed, carried]) if self._owed else carried
         self.router.post(uploads)
         self._post_measurements(slot, level, power_w, reception, faults)
 
-        # Each node admits, schedules and computes, and the results return.
-        sent = yield from self.router.step("node", deadline=self.deadline(1.0))
+    def _take_results(self, slot: int, sent: Sent, power_w: Array, reception: Reception, faults: FaultState) -> None:
         if processed := sent.messages.get(Processed):
             self.book.note(slot, processed)
             self._return(slot, processed.where(processed.done), faults)
-        load = self._load(sent, faults)
-        self.records.append(SlotRecord(slot, candidates, power_w, reception, load, self.world.present, self.world.ue_m))
+        load, world = self._load(sent, faults), self.world
+        self.records.append(SlotRecord(slot, self.scans.current, power_w, reception, load, world.present, world.ue_m))
 
-    def transmit(self, slot: int, offer: Offer, power_w: Array, faults: FaultState) -> Reception:
+    def transmit(self, slot: int, power_w: Array, faults: FaultState) -> Reception:
         """The slot on the air. A link that the radio did not measure delivers nothing."""
         if reported := self.air.transmit(slot, self.scans.current.node, power_w, indices_of(faults.away, "node")):
             return reported[0]
