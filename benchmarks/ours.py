@@ -66,6 +66,17 @@ def pettingzoo():
     return 20_000 / (time.perf_counter() - began)
 
 
+def worlds():
+    from edgebed.envs import GroupingWorlds
+
+    many, rng, over = GroupingWorlds(None, {"slots": 2000}, worlds=64), np.random.default_rng(SEED), False
+    many.reset(seed=SEED)
+    began = time.perf_counter()
+    while not over:
+        _, _, over, _ = many.step(rng.integers(60, size=(64, 15)))
+    return 64 * 2000 / (time.perf_counter() - began)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)

@@ -55,6 +55,10 @@ def pettingzoo(_):
     compare("pettingzoo", PEERS_PYTHON, "mobile.py", "slots/s")
 
 
+def worlds_64(_):
+    compare("worlds", PEERS_PYTHON, "mobile.py", "world-slots/s", one_core=True)
+
+
 def dqn(_):
     compare("dqn", sys.executable, "sb3.py", "steps/s")
 
@@ -66,4 +70,4 @@ def federated(_):
 
 
 if __name__ == "__main__":
-    run_rows([processes, processes_64, inline, inline_64, pettingzoo, dqn, federated])
+    run_rows([processes, processes_64, inline, inline_64, pettingzoo, worlds_64, dqn, federated])

@@ -32,6 +32,7 @@ _SITUATIONS: dict[str, dict[str, Any]] = {
         "network.mean_absent_slots": 10,
     },
     "a dead node": {"faults": [{"kind": "kill", "role": "node-0", "slot": 30}]},
+    "a restart": {"faults": [{"kind": "restart", "role": "ue-0", "slot": 30}]},
 }
 TRIAL_SLOTS = 100
 

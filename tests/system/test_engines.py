@@ -11,11 +11,15 @@ from edgebed import Scenario
 from edgebed.engines.inline import run_inline
 from edgebed.engines.processes import run_processes
 from edgebed_ue.learners import BUILT_IN
-from support import BOTH, EXAMPLES, GROUPING, assert_same_tables, plugin
+from support import BOTH, EXAMPLES, GROUPING, ROOT, assert_same_tables, plugin
 
 ENGINES = ("inline", "processes")
 LOCAL_LEARNERS = [*BUILT_IN, f"{EXAMPLES}/learner.py:Greedy", f"{EXAMPLES}/gossip.py:Gossip"]
-LOCAL_LEARNERS += [f"{EXAMPLES}/batched_learner.py:Smooth"]
+LOCAL_LEARNERS += [
+    f"{EXAMPLES}/batched_learner.py:Smooth",
+    f"{ROOT}/tests/keeping.py:Counter",
+    f"{ROOT}/tests/keeping.py:Hashing",
+]
 
 faults = st.fixed_dictionaries(
     {
