@@ -4,15 +4,12 @@ import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from edgebed.cli.options import Json, Keys, Out, Overwrite, Settings, Source, app, load, print_run, stdout_kept_clean
 from edgebed_core.errors import BadInput
-
-if TYPE_CHECKING:
-    from edgebed_core.scenario import Scenario
 
 Index = Annotated[int, typer.Option(min=0, help="Its number, from 0.")]
 Connect = Annotated[
@@ -43,8 +40,6 @@ def compose(
     check_engine(scenario, "processes")
     if keys and (lacking := [role for role in ("channel", *scenario.roles) if not (keys / role).is_dir()]):
         raise BadInput(f"{keys} has no key for {lacking[0]}; make them with `edgebed keys`")
-    with stdout_kept_clean():
-        _import_plugins(scenario)
     text = compose_file(scenario, _build_context(out, is_default=not (source or settings)), connect, keys)
     if out is None:
         print(text, end="")
@@ -55,19 +50,6 @@ def compose(
         out.write_text(text, encoding="utf-8")
     except OSError as error:
         raise BadInput(f"cannot write {out}: {error.strerror}") from None
-
-
-def _import_plugins(scenario: "Scenario") -> None:
-    """Some of a plug-in's imports show only when it is loaded, and their files must be mounted too."""
-    from edgebed_core.plugins import fresh_plugins, load_plugin
-    from edgebed_core.scenario.keys import PLUGIN_KEYS, map_plugins
-
-    def loaded(key: str, name: str) -> str:
-        load_plugin(name, PLUGIN_KEYS[key])
-        return name
-
-    with fresh_plugins():
-        map_plugins(scenario.model_dump(exclude_unset=True), loaded)
 
 
 def _build_context(out: Path | None, is_default: bool) -> str | None:

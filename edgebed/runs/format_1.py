@@ -61,7 +61,7 @@ def _of_a_run(folder: Path) -> Iterator[Path]:
     with suppress(OSError, ValueError):
         tables = tomllib.loads((folder / "scenario.toml").read_text(encoding="utf-8"))
         for key, name in named_files(tables):
-            if re.fullmatch("inputs/[^/]+", name) and not key.endswith(".options"):
+            if re.fullmatch(r"inputs/(?!\.+$)[^/]+", name) and not key.endswith(".options"):
                 yield from files_under(folder / name)
 
 

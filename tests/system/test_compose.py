@@ -130,7 +130,7 @@ def test_when_the_channel_fails_the_roles_stop_and_a_script_can_tell(compose):
     Path("sites.csv").write_text("x,y\n1,2\n")
     write_compose(patient | {"network.node_file": "sites.csv"})
     Path("sites.csv").write_text("")
-    said = compose("up").stdout
+    said = compose("up").stderr
     assert "sites.csv" in said and said.count("the channel has ended") == 3
     write_compose(patient | {"grouping.learner": plugin("Scripted"), "grouping.options.action": "1 / 0"}, "--overwrite")
     assert compose("up", "--exit-code-from=channel", check=False).returncode == 1
@@ -148,7 +148,7 @@ def test_the_clones_own_file_builds_once_and_notices_an_edit(compose):
     Path("Dockerfile").write_text("no build may be tried")
     Path("ue/edgebed_ue/mine.py").touch()
     done = compose("up", "--exit-code-from=channel", "ue-0", "channel", check=False)
-    assert done.returncode == 2 and "mine.py has changed since the image was built" in done.stdout
+    assert done.returncode == 2 and "mine.py has changed since the image was built" in done.stderr
 
 
 @pytest.mark.containers

@@ -58,11 +58,10 @@ def test_the_folder_keeps_all_the_code_and_files_that_ran(run, engine):
     write("code/tools/deep.py", "from .deeper import ONE")
     write("code/tools/deeper.py", "ONE = 1")
     write("code/late.py", "ZERO = 0")
-    write("code/computed.py", "")
     write("code/unused.py", "")
     write("lib/far.py", "ONE = 1")
     write("weights/a.txt", "1")
-    top = "import importlib, sys, helper\nimportlib.import_module('comp' + 'uted')\nsys.path.append('lib')\nimport far"
+    top = "import sys, helper\nsys.path.append('lib')\nimport far"
     level = "helper.ONE + far.ONE + late.ZERO + int(open(self.options['files'][0]).read())"
     name = learner("code/learner.py", level, top, "import late")
     done = run(TINY | {"grouping.learner": name, "grouping.options.files": ["weights/a.txt"]}, engine=engine)
@@ -71,11 +70,18 @@ def test_the_folder_keeps_all_the_code_and_files_that_ran(run, engine):
     for folder in ("code", "lib", "weights"):
         shutil.rmtree(folder)
     kept = {path.stem for path in done.inputs("grouping.learner")}
-    assert kept == {"learner", "helper", "__init__", "deep", "deeper", "late", "computed", "far"}
+    assert kept == {"learner", "helper", "__init__", "deep", "deeper", "late", "far"}
     assert levels(run(scenario=done.path / "scenario.toml")) == [[3], [3]]
     assert done.changed_inputs("grouping.learner", "grouping.options") == []
     write(done.path / "inputs/far.py", "ONE = 2")
     assert [path.name for path in done.changed_inputs("grouping.learner")] == ["far.py"]
+
+
+def test_a_computed_import_brings_the_files_beside_it(run):
+    write("code/two.py", "LEVEL = 2")
+    name = learner("code/learner.py", "importlib.import_module(self.options['module']).LEVEL", "import importlib")
+    done = run(TINY | {"grouping.learner": name, "grouping.options.module": "two"})
+    assert levels(run(scenario=done.path / "scenario.toml")) == [[2], [2]]
 
 
 def test_two_plugins_each_get_their_own_helper(run):

@@ -219,7 +219,8 @@ def test_opening_a_run_never_runs_its_code(run, tmp_path):
     folder = run(SMALL | {"grouping.learner": "own.py:Greedy"}).path
     sprung.unlink()
     assert len(load_run(folder).slots) and load_run(folder).scenario.grouping.learner.endswith("inputs/own.py:Greedy")
-    assert command("scenario", folder / "scenario.toml").returncode == 0
+    for name in ("scenario", "compose"):
+        assert command(name, folder / "scenario.toml").returncode == 0
     refused = command("audit", folder)  # which writes the report too
     assert refused.returncode == 2 and "--trust" in refused.stderr
     assert audit_run(folder, trust=True)["verdict"] == "pass"

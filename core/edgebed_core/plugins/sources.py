@@ -17,6 +17,8 @@ from typing import NamedTuple
 from edgebed_core.plugins.names import plugin_file
 
 PACKAGES = ("edgebed", "edgebed_core", "edgebed_ue", "edgebed_node", "edgebed_channel", "edgebed_controller")
+_IMPORTING = ("import_module", "__import__")
+_COMPUTED = "?"  # a name that is known only when the code runs, so any file beside it may be meant
 
 
 class Import(NamedTuple):
@@ -128,6 +130,9 @@ class Code:
     def _follow(self, path: Path, package: str) -> None:
         with suppress(OSError, SyntaxError, ValueError):  # loading it will say what is wrong
             for module, late in _imports(path.read_bytes()):
+                if module == _COMPUTED:
+                    for sibling in sorted(set(path.parent.glob("*.py")) - {self.entry}):
+                        self._add(f"{package}.{sibling.stem}" if package else sibling.stem, late)
                 with suppress(ImportError):
                     self._add(importlib.util.resolve_name(module, package), late)
 
@@ -144,8 +149,7 @@ def _imports_in(node: ast.AST, late: bool) -> Iterator[Import]:
         case ast.ImportFrom(module=module, names=names, level=level):
             above = "." * level + (f"{module}." if module else "")
             yield from (Import(above + alias.name, late) for alias in names)
-        case ast.Call(func=function, args=[ast.Constant(value=str(module)), *_]):
-            if ast.unparse(function).endswith(("import_module", "__import__")):
-                yield Import(module, late)
+        case ast.Call(func=function, args=[name, *_]) if ast.unparse(function).endswith(_IMPORTING):
+            yield Import(str(name.value) if isinstance(name, ast.Constant) else _COMPUTED, late)
     for child in ast.iter_child_nodes(node):
         yield from _imports_in(child, late or isinstance(node, ast.FunctionDef | ast.Lambda))
