@@ -126,6 +126,8 @@ def test_the_map_slides_through_time_and_marks_every_fault(page, run):
     said = re.fullmatch(r"UE 3: sent to (.*); utility (.*) a slot", page.inner_text(".readout"))
     assert float(said[2].replace(",", "")) == pytest.approx(utility, rel=2e-3)
     assert page.locator(".link.lit").count() == 2
+    page.locator('.map [data-role="ue-7"] .marker').hover()
+    expect(page.locator("tr.lit")).to_have_attribute("data-role", "ue-7")
 
 
 def test_a_sweep_tells_of_its_failures_first_and_tells_18_series_apart(page, run):
