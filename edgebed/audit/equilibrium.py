@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebed.audit.claim import Claim, claim
+from edgebed.audit.claim import Claim, claim, counted
 from edgebed.audit.feedback import Checker
 from edgebed.audit.links import Links, pick
 from edgebed.audit.records import Records, read_columns
@@ -122,7 +122,9 @@ class Measurer:
         quality = pick(self._true_quality(), row, 0.0)
         known = level.any((2, 3)) & ~np.isnan(quality).any((2, 3))
         if not known.any():
-            raise Unmeasurable(f"in the last {window:,} slots, no UE was on the air with every link's quality known")
+            raise Unmeasurable(
+                f"in the last {counted(window, 'slot')}, no UE was on the air with every link's quality known"
+            )
         gains, utilities, planner = np.full(self._ues, np.nan), np.full(self._ues, np.nan), Planner(game)
         for ue in np.flatnonzero(known.any(0)):
             values = Game.of(self._run.scenario, ue).link_values(quality[known[:, ue], ue])
@@ -134,7 +136,7 @@ class Measurer:
             number(float(each)) for each in (np.nanmean(gains), np.nanmax(gains), np.nanmean(utilities))
         )
         line = (
-            f"over the last {window:,} slots, a UE could have gained {mean} a slot by one fixed strategy, "
+            f"over the last {counted(window, 'slot')}, a UE could have gained {mean} a slot by one fixed strategy, "
             f"against a mean utility of {utility}; ue-{np.nanargmax(gains)} the most, {most}"
         )
         return line, {"deviation_gain": finite(gains), "utility": finite(utilities)}

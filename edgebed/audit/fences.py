@@ -26,7 +26,7 @@ _NETWORK = ("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinf
 refused_writes: list[str] = []
 
 
-def landlock(readable: list[Path], writable: list[Path]) -> bool:
+def landlock(readable: list[Path], writable: list[Path], listable: list[Path]) -> bool:
     """Have the kernel refuse all other paths, to native code too. Returns whether it does."""
     if sys.platform != "linux":
         return False
@@ -35,7 +35,8 @@ def landlock(readable: list[Path], writable: list[Path]) -> bool:
         return False
     every_right = _RIGHTS_BY_VERSION[min(version, 3)]
     ruleset = LIBC.syscall(_CREATE_RULESET, struct.pack("Q", every_right), ctypes.c_size_t(8), 0)
-    grants = dict.fromkeys(readable, _EXECUTE | _READ_FILE | _READ_FOLDER) | dict.fromkeys(writable, every_right)
+    grants = dict.fromkeys(listable, _READ_FOLDER)
+    grants |= dict.fromkeys(readable, _EXECUTE | _READ_FILE | _READ_FOLDER) | dict.fromkeys(writable, every_right)
     for path, rights in grants.items():
         if not path.is_dir():
             rights &= _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
@@ -46,10 +47,11 @@ def landlock(readable: list[Path], writable: list[Path]) -> bool:
     return bool(LIBC.syscall(_RESTRICT_SELF, ruleset, 0) == 0)
 
 
-def guard_python(readable: list[Path], writable: list[Path]) -> None:
+def guard_python(readable: list[Path], writable: list[Path], listable: list[Path]) -> None:
     """Have Python refuse all other paths, and the network."""
     writable = [path.resolve() for path in writable]
     readable = [*(path.resolve() for path in readable), *writable]
+    listed = {os.path.realpath(path) for path in listable}
 
     def outside(path: Any, allowed: list[Path]) -> bool:
         if isinstance(path, int):  # already open
@@ -61,6 +63,8 @@ def guard_python(readable: list[Path], writable: list[Path]) -> None:
         if event in _NETWORK:
             raise OSError(errno.ENETUNREACH, os.strerror(errno.ENETUNREACH))
         looks, changes = _LOOKS.get(event, []), _CHANGES.get(event, [])
+        if looks and isinstance(arguments[0], str | Path) and os.path.realpath(arguments[0]) in listed:
+            return
         if event == "open" and arguments[2] & (os.O_ACCMODE | os.O_CREAT):
             changes = [0]
         elif event == "open":

@@ -72,7 +72,7 @@ def independence(
     if inline:
         plays = [partial(_play_inline, each, jobs, with_controller=each is alive) for each in (dead, dead, alive)]
     else:
-        plays = [partial(_play_in_processes, each, jobs) for each in (dead, dead, alive)]
+        plays = [partial(_play_in_processes, each, jobs) for each in (_unstarted(dead), _unstarted(dead), alive)]
     outcomes = run_provided([Trial(play, _view(run, players), WHOLE_RUN_S) for play in plays], [__name__])
     without, again, with_it = map(answers, outcomes)
     if without == recorded:
@@ -81,6 +81,14 @@ def independence(
         slot = _parting(without, with_it)
         return claim("fail", f"two runs with the controller dead agree, and one with it alive differs in slot {slot}")
     return claim("unchecked", f"{differs}, but the run cannot be repeated with it alive either")
+
+
+def _unstarted(dead: Scenario) -> Scenario:
+    """A process that is killed in slot 0 has already run. Where its rounds are a job apart, leave them out."""
+    if "offloading" not in dead.jobs:
+        return dead
+    faults = [fault.model_dump() for fault in dead.faults if fault.role != "controller"]
+    return dead.replace({"offloading.enabled": False, "federated.enabled": False, "faults": faults})
 
 
 def _unrepeatable(run: Run) -> str | None:

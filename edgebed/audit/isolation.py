@@ -35,7 +35,7 @@ NOT_CHECKED: dict[Isolation, list[str]] = {
 }
 
 _IN_A_PREFIX = ("lib", "lib32", "lib64", "libexec", "bin", "sbin", "share", "include", "pyvenv.cfg")
-_SYSTEM = ("/proc", "/sys", "/nix/store", "/etc/alternatives", "/etc/fonts")
+_SYSTEM = ("/proc", "/sys", "/nix/store", "/etc/alternatives", "/etc/fonts", "/System/Library", "/opt/homebrew")
 _SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/os-release")
 _DEVICES = ("null", "zero", "random", "urandom", "nvidia*", "dri", "kfd")
 
@@ -73,9 +73,11 @@ def isolate(view: View, shown: list[Path], scratch: Path) -> Isolation:
     try:
         _enter_namespaces(view, shown, devices, scratch)
     except OSError:
-        writable = [scratch, *devices]
-        isolation = "landlock" if fences.landlock([*shown, *view.files], writable) else "python"
-        fences.guard_python([*shown, *view.files], writable)
+        readable, writable = [*shown, *view.files], [scratch, *devices]
+        listable = [path.parent for path in view.files]  # to import a module, Python lists its folder
+        listable += [folder.parent for folder in listable if folder / "__init__.py" in view.files]
+        isolation = "landlock" if fences.landlock(readable, writable, listable) else "python"
+        fences.guard_python(readable, writable, listable)
     work, home, temporary = (scratch / name for name in ("work", "home", "tmp"))
     for folder in (work, home, temporary, *(work / folder for folder in view.folders)):
         if isolation == "namespaces" or folder.resolve().is_relative_to(scratch):

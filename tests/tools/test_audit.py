@@ -170,8 +170,10 @@ def test_without_namespaces_it_guards_the_files_and_says_what_it_did_not_check(r
     run(SMALL)
     for folder in ("logs", "elsewhere"):
         Path(folder).mkdir()
+    Path("helper.py").write_text(Path(__file__).with_name("audited.py").read_text())
+    Path("own.py").write_text("from helper import Samples as Own\n")
     with pytest.warns(UserWarning, match="nothing is wrong"):
-        done = run(SMALL | {"grouping.learner": [*map(audited, ("Samples", "ReadsEarlierRun", "Untidy"))]})
+        done = run(SMALL | {"grouping.learner": ["own.py:Own", *map(audited, ("ReadsEarlierRun", "Untidy"))]})
     log = files_in(tmp_path / "elsewhere")
     script = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"'  # the limit of the new namespace alone
     arguments = [
@@ -199,7 +201,7 @@ def test_python_alone_can_guard_the_files(tmp_path):
 import os, socket, sys
 from pathlib import Path
 from edgebed.audit.fences import guard_python
-guard_python([Path(sys.prefix), Path(sys.base_prefix)], [Path("own")])
+guard_python([Path(sys.prefix), Path(sys.base_prefix)], [Path("own")], [])
 Path("own/table").write_text("kept")
 for attempt in (Path("theirs").read_text, Path("new").touch, Path("theirs").unlink, os.listdir, socket.create_server):
     try:
