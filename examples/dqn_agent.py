@@ -1,4 +1,7 @@
-"""A DQN on each UE, trained, saved, evaluated on other layouts and audited: python examples/dqn_agent.py OUT [SLOTS]"""
+"""A DQN on each UE, which is trained, saved, evaluated on other layouts and audited.
+
+python examples/dqn_agent.py OUT [TRAINING_SLOTS [UES [SEEDS]]]
+"""
 
 import copy
 import sys
@@ -66,19 +69,19 @@ class Dqn(edgebed.GroupingAgent):
             network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
 
 
-def main(out, slots=2000):
-    out, learner = Path(out), f"{__file__}:Dqn"
-    training = {"grouping.learner": learner, "slots": int(slots), "network.speed_mps": 10}  # it meets many nodes
-    edgebed.run("paper-grouping", training, engine="inline", out=out / "trained")
+def main(out, slots=2000, ues=15, seeds=10):
+    learner, scenario = f"{__file__}:Dqn", edgebed.Scenario.load("paper-grouping", {"network.ues": ues})
+    training = {"grouping.learner": learner, "slots": slots, "network.speed_mps": 10}  # moving, it meets many nodes
+    edgebed.run(scenario, training, engine="inline", out=out / "trained")
 
     frozen = {"grouping.checkpoint": out / "trained", "grouping.training": False, "seed": 9001, "slots": 200}
-    vary = {"grouping.learner": [learner, "strongest", "no-regret"]}
-    results = edgebed.sweep("paper-grouping", vary, overrides=frozen, seeds=10, out=out / "evaluated")
+    vary = {"grouping.learner": [learner, "random", "no-regret"]}
+    results = edgebed.sweep(scenario, vary, overrides=frozen, seeds=seeds, out=out / "evaluated", plots=False)
     print(results.groupby("grouping.learner")["grouping.oracle_share"].mean())
 
-    deployed = edgebed.run("paper-grouping", frozen | {"grouping.learner": learner}, out=out / "deployed")
+    deployed = edgebed.run(scenario, frozen | {"grouping.learner": learner}, out=out / "deployed", report=False)
     print("audit:", edgebed.audit_run(deployed, trust=True)["verdict"])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -12,6 +12,7 @@ from edgebed.audit.records import Records, journal_tables
 from edgebed.runs.folder import Run
 from edgebed_channel.journal import read_message
 from edgebed_core.messages import Message
+from edgebed_core.states import UeRestore, UeSave
 
 
 def content_bytes(message: Message) -> int:
@@ -33,6 +34,8 @@ def budget(run: Run, journals: Mapping[str, Records], links: Links) -> tuple[lis
     a_slot: dict[str, dict[str, float]] = defaultdict(dict)
     for records in journals.values():
         for kind, rows in records.received.items():
+            if issubclass(kind, UeRestore | UeSave):  # they stand for a role's own storage
+                continue
             a_slot[kind.to][kind.__name__] = content_bytes(rows.message) / (slots * counts[kind.to])
     lines = [
         f"a {spoken(kind)} received {sum(sizes.values()):,.1f} bytes a slot: {_listed(sizes)}"

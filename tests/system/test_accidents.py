@@ -12,7 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from edgebed import RunFailed, load_run
-from support import BOTH, GROUPING, alive, command, plugin, sets, summary_of, until
+from support import BOTH, GROUPING, ROOT, alive, command, plugin, sets, summary_of, until
 
 ENDLESS = GROUPING | {"slots": 10**7}
 FOLDER = Path("run")
@@ -95,7 +95,9 @@ def test_the_others_carry_on_without_the_dead_and_the_frozen(running):
 
 
 def test_a_thawed_role_and_a_restarted_one_rejoin(running, start):
-    job = running(ENDLESS | {"clock.silence_s": 1.5})
+    learners = [f"{ROOT}/tests/keeping.py:Counter", *["no-regret"] * 3]
+    job = running(ENDLESS | {"clock.silence_s": 1.5, "grouping.learner": learners})
+    until((FOLDER / "checkpoints" / "grouping.safetensors").exists)
     os.kill(job.pids["ue-0"], signal.SIGKILL)
     os.kill(job.pids["ue-1"], signal.SIGSTOP)
     until(lambda: {"ue-0", "ue-1"} <= missing().keys())
@@ -109,7 +111,9 @@ def test_a_thawed_role_and_a_restarted_one_rejoin(running, start):
     job.launcher.terminate()
     assert again.wait(30) == 0
     assert assert_left_tidy(job, "interrupted").slots.tail(4).energy_j.gt(0).all()
-    assert command("audit", FOLDER).returncode == 0
+    counted = load_run(FOLDER).table("metrics").query("name == 'Counter.count'").set_index("slot").value
+    assert counted.loc[missing()["ue-0"]["to_slot"] + 2] >= 10  # it resumed from a save, and not from 0
+    assert command("audit", FOLDER, "--trust").returncode == 0
 
 
 def test_a_restarted_controller_resumes_from_its_checkpoint(start):

@@ -20,6 +20,18 @@ def test_a_stable_baselines3_model_controls_a_multi_process_run():
     assert summary["offloading"]["delay_s"] == pytest.approx(66.67, abs=0.01)
 
 
+def test_a_torch_dqn_is_trained_evaluated_and_audited(run):
+    small = {"grouping.learner": f"{EXAMPLES}/dqn_agent.py:Dqn", "network.ues": 2, "network.nodes": 6, "slots": 300}
+    trained = run(small | {"network.speed_mps": 10}, "paper-grouping")
+    other = small | {"seed": 9001, "slots": 60}
+    frozen = run(other | {"grouping.checkpoint": trained.path, "grouping.training": False}, "paper-grouping")
+    by_chance = run(other | {"grouping.learner": "random"}, "paper-grouping")
+    assert frozen.summary["grouping"]["sum_utility"] > 1.2 * by_chance.summary["grouping"]["sum_utility"]
+    assert "loss" in trained.summary["metrics"] and not frozen.summary["metrics"]
+    assert frozen.summary["checkpoints"]["grouping"]["changed_while_frozen"] == []
+    assert edgebed.audit_run(frozen, trust=True)["verdict"] == "pass"
+
+
 def test_learners_are_compared_on_the_powder_walk():
     example("powder.py", public_data("powder"), "out")
     shares = pd.read_parquet("out/results.parquet").groupby("grouping.learner")["grouping.oracle_share"].mean()
