@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from edgebed.cluster.client import WORKERS_S
+from edgebed.cluster.client import WORKERS_S, workers_of
 from edgebed.runs.bundle import Bundle, unpack
 from edgebed.sweeps.workers import Outcomes, Task, Worker
 from edgebed_core.errors import RunFailed, describe
@@ -53,7 +53,7 @@ def _as_they_finish(pending: dict[Any, Task], client: Any) -> Outcomes:
         if client.status != "running":
             raise ConnectionError
         done = [future for future in pending if future.done()]
-        if done or client.scheduler_info()["workers"]:
+        if done or workers_of(client):
             staffed = monotonic()
         if monotonic() - staffed > WORKERS_S:
             raise RunFailed(f"the cluster has no workers left; {_RESUME}")
