@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from edgebed.audit.verdicts import audit_run as audit_run
     from edgebed.conformance import check_learner as check_learner
     from edgebed.conformance import check_radio as check_radio
+    from edgebed.conformance import check_task_policy as check_task_policy
     from edgebed.runs.folder import Run as Run
     from edgebed.runs.folder import load_run as load_run
     from edgebed.sweeps.challenge.start import challenge as challenge
@@ -32,13 +33,14 @@ if TYPE_CHECKING:
     from edgebed_core.tasks.model import LOCAL as LOCAL
     from edgebed_ue.learners import BatchedLearner as BatchedLearner
     from edgebed_ue.learners.agents import GroupingAgent as GroupingAgent
+    from edgebed_ue.tasks.encoder import TaskAgent as TaskAgent
     from edgebed_ue.tasks.encoder import TaskEncoder as TaskEncoder
 
 # Names load on first use, so that the command line and each role import only what they need.
 _HOMES = {
     "edgebed.api": ("run",),
     "edgebed.audit.verdicts": ("audit_run",),
-    "edgebed.conformance": ("check_learner", "check_radio"),
+    "edgebed.conformance": ("check_learner", "check_radio", "check_task_policy"),
     "edgebed.runs.folder": ("Run", "load_run"),
     "edgebed.sweeps.challenge.start": ("challenge",),
     "edgebed.sweeps.compare": ("compare",),
@@ -52,7 +54,7 @@ _HOMES = {
     "edgebed_core.grouping.planner": ("Planner",),
     "edgebed_core.scenario": ("Scenario",),
     "edgebed_core.tasks.model": ("GROUP", "LOCAL"),
-    "edgebed_ue.tasks.encoder": ("TaskEncoder",),
+    "edgebed_ue.tasks.encoder": ("TaskAgent", "TaskEncoder"),
     "edgebed_core.streams": ("Draws",),
     "edgebed_ue.learners": ("BatchedLearner",),
     "edgebed_ue.learners.agents": ("GroupingAgent",),

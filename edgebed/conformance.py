@@ -11,6 +11,7 @@ import numpy as np
 from edgebed.api import run
 from edgebed.audit.verdicts import Audit
 from edgebed.conformance_ends import EndsCheck
+from edgebed.jobs.tasks import conformance as tasks
 from edgebed.runs.prepare import prepare
 from edgebed_channel.radios import open_radio
 from edgebed_channel.radios.emulator import link_quality, receivers, reported_bps
@@ -44,17 +45,26 @@ def _outcome(check: Callable[[], str | None]) -> str | None:
         return str(error)
 
 
-def check_learner(learner: str, overrides: dict[str, Any] | None = None) -> dict[str, str | None]:
-    """In each situation, its actions must be legal, and the same when each UE is replayed alone."""
-
+def _in_each(
+    situations: dict[str, dict[str, Any]], scenario: str | None, small: dict[str, Any], own: dict[str, Any]
+) -> dict[str, str | None]:
     def check(situation: dict[str, Any]) -> str | None:
         with tempfile.TemporaryDirectory() as folder:
-            settings = _SMALL | situation | (overrides or {}) | {"grouping.learner": learner}
-            done = run(None, settings, engine="inline", out=folder, report=False)
+            done = run(scenario, small | situation | own, engine="inline", out=folder, report=False)
             verdict = Audit(done, trust=True).locality()
             return None if verdict["verdict"] == "pass" else verdict["evidence"][0]
 
-    return {name: _outcome(partial(check, situation)) for name, situation in _SITUATIONS.items()}
+    return {name: _outcome(partial(check, situation)) for name, situation in situations.items()}
+
+
+def check_learner(learner: str, overrides: dict[str, Any] | None = None) -> dict[str, str | None]:
+    """In each situation, its actions must be legal, and the same when each UE is replayed alone."""
+    return _in_each(_SITUATIONS, None, _SMALL, (overrides or {}) | {"grouping.learner": learner})
+
+
+def check_task_policy(policy: str, overrides: dict[str, Any] | None = None) -> dict[str, str | None]:
+    """In each situation, its places must be legal, and the same when each UE is replayed alone."""
+    return _in_each(tasks.SITUATIONS, "tasks", tasks.SMALL, (overrides or {}) | {"tasks.policy": policy})
 
 
 def check_radio(backend: str, overrides: dict[str, Any] | None = None) -> dict[str, str | None]:

@@ -161,18 +161,19 @@ def reproduce(
 
 @app.command()
 def check(
-    kind: Annotated[str, typer.Argument(metavar="learner|radio")],
+    kind: Annotated[str, typer.Argument(metavar="learner|task-policy|radio")],
     plugin: Annotated[
         str, typer.Argument(metavar="PLUGIN", help="file.py:Class, or any other name that a scenario takes.")
     ],
     settings: Settings = None,
 ) -> None:
     """Check that a plug-in keeps to its interface."""
-    if kind not in ("learner", "radio"):
-        raise BadInput(f"it checks a learner or a radio, not {kind!r}")
-    from edgebed.conformance import check_learner, check_radio
+    if kind not in ("learner", "task-policy", "radio"):
+        raise BadInput(f"it checks a learner, a task-policy or a radio, not {kind!r}")
+    from edgebed.conformance import check_learner, check_radio, check_task_policy
 
+    checks = {"learner": check_learner, "task-policy": check_task_policy, "radio": check_radio}
     with stdout_kept_clean():
-        results = (check_learner if kind == "learner" else check_radio)(plugin, overrides(settings))
+        results = checks[kind](plugin, overrides(settings))
     print_rows([("FAIL" if problem else "ok", name, problem or "") for name, problem in results.items()])
     raise typer.Exit(any(results.values()))

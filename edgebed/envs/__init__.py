@@ -1,4 +1,4 @@
-"""The two jobs as environments for standard reinforcement-learning tools."""
+"""The jobs as environments for standard reinforcement-learning tools."""
 
 from edgebed_core.errors import require
 
@@ -7,5 +7,6 @@ require("pettingzoo", "rl")
 
 from edgebed.envs.grouping import GroupingEnv, GroupingWorlds  # noqa: E402
 from edgebed.envs.offloading import OffloadingEnv  # noqa: E402
+from edgebed.envs.tasks import TasksEnv, TasksWorlds  # noqa: E402
 
-__all__ = ["GroupingEnv", "GroupingWorlds", "OffloadingEnv"]
+__all__ = ["GroupingEnv", "GroupingWorlds", "OffloadingEnv", "TasksEnv", "TasksWorlds"]

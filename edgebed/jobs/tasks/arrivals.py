@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.tasks import Spread, repeated
+from edgebed_core.scenario.tasks import Spread, largest, repeated
 from edgebed_core.streams import ue_streams
 from edgebed_core.tasks.messages import NewTask
 from edgebed_core.tasks.model import SLACK_S
@@ -40,12 +40,18 @@ class Arrivals:
         self._block_slots = int(np.clip(BLOCK / np.maximum(self._mean, 1).sum(), 1, 1024))
         self._numbered = np.zeros(len(self._mean), np.int64)
         self._block, self._starts = NewTask.empty(), [0]
+        self.longest_deadline_s, self.tasks_per_slot = (
+            largest(self._tasks.deadline_s),
+            max(self._mean[:: len(seeds)].sum(), 1),
+        )
         self._table = None
         if self._tasks.file:
             from edgebed_core.inputs.tasks import read_tasks  # it brings pandas, which is slow to import
 
             self._table = read_tasks(scenario)
             self._table_slot = slot_of(self._table.arrival_s, self._slot_s)
+            self.longest_deadline_s = float(np.max(self._table.sizes.get("deadline_s", self.longest_deadline_s)))
+            self.tasks_per_slot = max(len(self._table_slot) / (np.ptp(self._table_slot) + 1), 1)
 
     def at(self, slot: int) -> NewTask:
         """In the order of their arrival, then of their UEs."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from edgebed.jobs.tasks.arrivals import Arrivals
 from edgebed_core.arrays import Array
 from edgebed_core.messages import Message
 from edgebed_core.scenario import Scenario
@@ -18,6 +19,7 @@ from edgebed_core.tasks.model import SLACK_S, WHOLE
 
 Kind = TypeVar("Kind", bound=Message)
 Entries = dict[str, Array]  # columns, with a row for each task
+MOST_HELD = 100_000  # tasks of a run that are over, and wait for an earlier one
 STAGES = ("radio_wait_s", "upload_s", "cpu_wait_s", "compute_s")
 _BLANK: dict[str, Any] = {
     **dict.fromkeys(("sent_bits", "returned_bits", "local_cycles", "node_cycles", "radio_j"), 0.0),
@@ -34,13 +36,15 @@ _BLANK: dict[str, Any] = {
 class Book:
     """Its results do not depend on how often `close` is called."""
 
-    def __init__(self, scenario: Scenario, runs: int) -> None:
+    def __init__(self, scenario: Scenario, runs: int, arrivals: Arrivals) -> None:
         tasks, network = scenario.tasks, scenario.network
         self._slot_s, self._runs, self._capacitance = scenario.grouping.slot_s, runs, tasks.capacitance
         self._ue_hz = np.repeat([repeated(tasks.local_cpu_hz, ue) for ue in range(network.ues)], runs)
         self._node_hz = np.repeat([repeated(tasks.node_cpu_hz, node) for node in range(network.nodes + 1)], runs)
         self._noted: dict[type[Message], list[tuple[int, Any]]] = defaultdict(list)
         self.unread_rows = 0
+        # Each task is held back for the longest deadline, so that all come out in order, if memory allows.
+        self._held_slots = min(arrivals.longest_deadline_s / self._slot_s + 1, MOST_HELD / arrivals.tasks_per_slot) // 1
         self._counted = np.zeros(runs, np.int64)
         self._open = self._entries(*self._take(NewTask))
 
@@ -51,7 +55,7 @@ class Book:
             self.unread_rows += len(message)
 
     def close(self, slots: int, final: bool) -> Entries:
-        """The tasks whose outcome the first `slots` have settled, in the order of that. If `final`, the others too."""
+        """The tasks whose outcome the first `slots` have settled, and if `final`, the others too."""
         new = self._entries(*self._take(NewTask))
         self._open = tasks = {name: np.concatenate([self._open[name], new[name]]) for name in new}
         self._read_notes()
@@ -60,9 +64,10 @@ class Book:
         closing_slot = np.select([never_placed, done], [tasks["slot"], tasks["finished_slot"]], tasks["last_slot"])
         settled = closing_slot < slots
         outcome = np.select([~settled, done & ~never_placed], ["unfinished", "done"], "missed")
-        rows = np.flatnonzero(settled | final)
-        rows = rows[np.minimum(closing_slot[rows], slots).argsort(kind="stable")]
-        self._open = {name: values[~(settled | final)] for name, values in tasks.items()}
+        turn = np.maximum(np.minimum(closing_slot, slots), tasks["slot"] + self._held_slots)
+        ready = (turn < slots) | final
+        rows = np.flatnonzero(ready)[turn[ready].argsort(kind="stable")]
+        self._open = {name: values[~ready] for name, values in tasks.items()}
         return self._finish({name: values[rows] for name, values in tasks.items()} | {"outcome": outcome[rows]})
 
     def _take(self, kind: type[Kind]) -> tuple[Array, Kind]:

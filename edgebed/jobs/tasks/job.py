@@ -56,7 +56,7 @@ class TasksJob(SlottedJob):
         self._given, self._forgotten = np.zeros((2, len(self.entities)), np.int64)  # tasks below these numbers
         self._backlog = np.zeros((scenario.network.nodes + 1) * self.runs)  # cycles, as each node last reported
 
-        self.book, self.records = Book(scenario, self.runs), list[SlotRecord]()
+        self.book, self.records = Book(scenario, self.runs, self.arrivals), list[SlotRecord]()
         self._metrics = [Metrics(scenario) for _ in self.seeds]
         self._links_used, self._links_unmeasured = np.zeros((2, self.runs))
         self._analysed: tuple[Entries, list[SlotRecord]] | None = None

@@ -14,8 +14,9 @@ from edgebed_core.dqn.network import QNetwork
 from edgebed_core.dqn.replay import Replay
 from edgebed_core.offloading.repeatable import repeatable
 from edgebed_core.scenario.tasks import DqnOptions
-from edgebed_core.tasks.model import Place, Task, TaskResult
+from edgebed_core.tasks.model import Task, TaskResult
 from edgebed_ue.tasks.encoder import TaskEncoder
+from edgebed_ue.tasks.policies import Placement
 from edgebed_ue.tasks.view import PolicySettings, View
 
 USABLE = TaskEncoder.FEATURES.index("usable")
@@ -51,7 +52,7 @@ class Dqn:
         self._latest: int | None = None
         self._placed = 0  # tasks in all its training
 
-    def place(self, task: Task, view: View) -> Place:
+    def place(self, task: Task, view: View) -> Placement:
         places = self.encoder.observe(task, view).reshape(self.encoder.actions, -1)
         usable = 1 + len(view.candidates)
         if self._training and self._rng.random() < self.epsilon:

@@ -37,6 +37,23 @@ from edgebed_ue.tasks.view import PolicySettings, View
 HIGHEST_SINR = 1e30
 
 
+def policy_settings(settings: TaskUeSettings, ue: int) -> PolicySettings:
+    game = settings.game
+    return PolicySettings(
+        ue=ue,
+        cpu_hz=repeated(settings.local_cpu_hz, ue),
+        capacitance=settings.capacitance,
+        slot_s=game.slot_s,
+        transmit_s=game.transmit_s,
+        candidates=game.candidates,
+        links=game.sizes[-1],
+        max_power_w=game.max_power_w,
+        bytes_per_slot=game.bytes_per_slot,
+        training=settings.training,
+        options=settings.options,
+    )
+
+
 class TaskUe(Role):
     Settings = TaskUeSettings
 
@@ -52,28 +69,13 @@ class TaskUe(Role):
 
         kind, ues = self.policy_class(), (self.entities // members.runs).tolist()
         self._grouping = GroupingUe(game, members) if getattr(kind, "uses_group", True) else None
-        self.devices = [Device(self._policy_settings(ue), partial(self._closed, row)) for row, ue in enumerate(ues)]
+        each = [policy_settings(settings, ue) for ue in ues]
+        self.devices = [Device(own, partial(self._closed, row)) for row, own in enumerate(each)]
         self._mailbox = Mailbox(self)
-        each = [device.settings for device in self.devices]
         self.policies = Plugins(self, kind, each, self._mailbox.neighbours, settings.policy in TASK_POLICIES)
 
     def policy_class(self) -> Any:
         return policy_class(self.settings.policy)
-
-    def _policy_settings(self, ue: int) -> PolicySettings:
-        return PolicySettings(
-            ue=ue,
-            cpu_hz=repeated(self.settings.local_cpu_hz, ue),
-            capacitance=self.settings.capacitance,
-            slot_s=self.game.slot_s,
-            transmit_s=self.game.transmit_s,
-            candidates=self.game.candidates,
-            links=self.game.sizes[-1],
-            max_power_w=self.game.max_power_w,
-            bytes_per_slot=self.game.bytes_per_slot,
-            training=self.settings.training,
-            options=self.settings.options,
-        )
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
         self.listen(now, inbox)
