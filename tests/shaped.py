@@ -20,7 +20,7 @@ class Running(NamedTuple):
         self.hosts.shape(node + 1, bps)
 
     def reach(self, slot):
-        """Wait until this slot is on record, and return the first that has surely not begun."""
+        """Wait until this slot is on record, and return how many are."""
         while (slots := summary_of(self.folder)["slots"]) <= slot:
             assert self.processes["channel"].poll() is None, self.processes["channel"].stderr.read()
             time.sleep(0.05)

@@ -96,6 +96,17 @@ class Dawdling(edgebed.RadioEnds):
             return super().measure(slot, start_s)
 
 
+class Ahead(edgebed.RadioEnds):
+    """UE 1's clock is 1,000 s ahead. For the process engine only."""
+
+    node = edgebed.Udp.node
+
+    class ue(edgebed.Udp.ue):
+        def __init__(self, settings):
+            super().__init__(settings)
+            time.time = lambda true_time=time.time: true_time() + 1000 * settings.index
+
+
 def note_power(ue, power_w):
     with open(f"power-{ue}.jsonl", "a") as file:
         print(json.dumps(power_w), file=file)

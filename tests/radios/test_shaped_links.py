@@ -17,17 +17,17 @@ def test_the_measured_rate_is_the_set_one(tmp_path):
     assert done.links.groupby("node").rate_bps.median().tolist() == pytest.approx(rates_bps, rel=0.1)
 
 
+@pytest.mark.alone
 def test_fictitious_finds_the_fast_links_and_leaves_one_that_is_cut(tmp_path):
-    """Slots are short here. A queue of 50 ms then rides out most of the stalls of a busy machine."""
-    rates_bps = np.array([1.2e6, 3e6, 0.6e6, 1.8e6, 2.4e6])
-    grouping = {"learner": "fictitious", "group_size": 1, "slot_s": 0.16, "transmit_s": 0.09}
-    settings = {"network.ues": 3, "grouping": grouping, "channel.max_bps": 6e6, "slots": 150}
+    rates_bps = np.array([3.6e6, 6e6, 0.3e6, 0.6e6, 4.8e6])  # six links can use all five
+    grouping = {"learner": "fictitious", "slot_s": 0.16, "transmit_s": 0.09}
+    settings = {"network.ues": 3, "grouping": grouping, "channel.max_bps": 8e6, "slots": 150}
     with shaped_run(tmp_path, rates_bps, settings, burst="1600") as running:
-        cut = running.reach(100)
+        cut = running.reach(95)
         running.shape(1, rates_bps[1] / 10)
         used = running.finish().links.query("power_w > 0")
-    total_bps = used.groupby("slot").rate_bps.sum()
-    assert total_bps.loc[:cut].rolling(20).median().max() > 0.9 * 7.2e6
+    assert used.groupby("slot").rate_bps.sum().loc[cut - 30 : cut - 1].median() > 0.9 * rates_bps.sum()
     on_it = used.query("node == 1")
-    cut = on_it.slot[on_it.rate_bps > 0.6e6].max()
-    assert len(on_it[on_it.slot >= cut + 30]) <= 0.25 * (150 - cut - 30)
+    cut = on_it.slot[on_it.rate_bps > 1e6].max()
+    users = on_it.groupby("slot").size().reindex(range(150), fill_value=0)
+    assert users.loc[cut - 30 : cut].median() >= 2 and users.loc[cut + 30 :].median() == 0

@@ -146,11 +146,13 @@ def test_the_check_passes_the_example_and_fails_a_radio_that_imagines_data():
     assert "was sent nothing" in check_radio(ends("Imagining"), quick)["only the link in use is measured"]
 
 
-def test_udp_runs_as_processes_on_loopback_and_outlives_a_node(run):
-    done = run(UDP | {"faults": [{"kind": "kill", "role": "node-0", "slot": 4}]}, engine="processes")
+def test_udp_runs_as_processes_with_a_wrong_clock_and_outlives_a_node(run):
+    faults = [{"kind": "kill", "role": "node-0", "slot": 4}]
+    done = run(UDP | {"channel.backend": ends("Ahead"), "faults": faults}, engine="processes")
     assert done.summary["status"] == "degraded" and done.links.query("node == 0").slot.max() == 3
-    assert 0 < done.links.query("slot > 4").rate_bps.max() <= 2e6
-    assert all(abs(clock["offset_s"]) <= clock["error_s"] for clock in done.summary["clocks"].values())
+    assert 0 < done.links.query("slot > 4 and ue == 1").rate_bps.max() <= 2e6
+    for role, clock in done.summary["clocks"].items():
+        assert clock["offset_s"] == pytest.approx(1000 if role == "ue-1" else 0, abs=clock["error_s"] + 1e-6)
     assert set(done.summary["clocks"]) == set(done.scenario.roles)
 
 
