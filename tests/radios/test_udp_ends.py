@@ -81,6 +81,7 @@ def test_a_ue_keeps_below_max_bps_and_stops_when_the_node_is_silent(listener, mo
         assert 0 < sum(8 * (len(each) + 42) for each in waiting(opened)) <= SETTINGS.max_bps * SETTINGS.transmit_s
         monkeypatch.setattr(udp_ue, "PATIENCE_S", 0.1)
         ue.transmit(2, {0: Link(0.1)})
+        opened.sendto(Signer(KEY, 0, FROM_UE).sign(Kind.NODE_NOTE, b"I hear nothing"), source)
         assert ue.scan({0: address}) == []
         assert [each[0] for each in waiting(opened)] == [Kind.PROBE]
 

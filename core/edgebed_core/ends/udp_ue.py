@@ -126,8 +126,8 @@ class UdpUe(UeEnd):
         except Refused as cause:
             self.ignored[str(cause)] += 1
             return
-        path.has_answered, path.asked_at = True, None
-        if kind == Kind.ANSWER:
+        if kind == Kind.ANSWER:  # a note does not show that the node can hear
+            path.has_answered, path.asked_at = True, None
             path.finished_slot = int.from_bytes(body, signed=True)
         else:
             self._notes.append((path.node, body))
