@@ -10,7 +10,6 @@ send comes back in the order of the senders, so no result depends on who answere
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
-from functools import reduce
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -71,9 +70,7 @@ class Router:
         return self.faults
 
     def post(self, message: Message, due: Array | int = 0) -> None:
-        """Hold a message until its receivers' first step at or after `due`."""
-        if isinstance(due, np.ndarray):
-            message, due = message.where(due != NEVER), due[due != NEVER]
+        """Hold a message until its receivers' first step at or after `due`, which may be given for each row."""
         if len(message):
             self._held[message.to].setdefault(type(message), []).append((message, due))
 
@@ -147,12 +144,12 @@ class Router:
         inbox = {}
         held, self._held[kind] = self._held[kind], {}
         for name, entries in held.items():
-            message = name.join([message for message, _ in entries])
-            if not all(isinstance(due, int) and due <= self.now for _, due in entries):
-                due = np.concatenate([np.full(len(message), due) for message, due in entries])
-                early = due > self.now
-                self.post(message.take(early), due[early])
-                message = message.where(~early)
+            message, due = _joined(entries)
+            if np.count_nonzero(due > self.now):
+                due = np.broadcast_to(due, len(message))
+                later = (due > self.now) & (due != NEVER)
+                self.post(message.take(later), due[later])
+                message = message.take(due <= self.now)
             if deaf := asleep + cut if name.over_air else asleep:
                 message = self._without(message, message.receiver, deaf)
             if len(message):
@@ -172,7 +169,9 @@ class Router:
             message = name.join(pieces)
             if asleep:  # a batch that cannot be split acts for them too
                 message = self._without(message, message.sender, asleep)
-            message = self._keep(message.sorted_by(message.sender), self._bad_amounts, refused)
+            message = message.sorted_by(message.sender)
+            if name.amounts:
+                message = self._keep(message, _bad_amounts, refused)
             if not name.for_the_record and (check := self.permits[name].check):
                 message = self._keep(message, check, refused)
             if message.to != "channel":
@@ -184,15 +183,8 @@ class Router:
         permit = Permit(kind) if message.for_the_record else self.permits.get(type(message))
         if permit is None or permit.by != kind:
             return "unexpected"
-        for name, column in vars(message).items():
-            if column.shape[1:] != permit.shapes.get(name, ()):
-                return "malformed"
-        return None
-
-    def _bad_amounts(self, message: Message) -> Mapping[str, Array]:
-        amounts = [getattr(message, name) for name, column in message.columns.items() if column.amount]
-        bad = [~((values >= 0) & (values < np.inf)) for values in amounts]
-        return {"malformed": reduce(np.logical_or, bad)} if bad else {}
+        shapes = {name: column.shape[1:] for name, column in vars(message).items() if column.ndim > 1}
+        return None if shapes == permit.shapes else "malformed"
 
     def _bad_receivers(self, message: Message) -> Mapping[str, Array]:
         """One that is not in the sender's run."""
@@ -214,3 +206,16 @@ class Router:
         indices = set((sender // self._runs).tolist())
         self._health.dropped[cause] += len(indices)
         refused |= indices
+
+
+def _joined(entries: list[tuple[Message, Array | int]]) -> tuple[Message, Array | int]:
+    if len(entries) == 1:
+        return entries[0]
+    messages = [message for message, _ in entries]
+    return type(messages[0]).join(messages), np.concatenate([np.full(len(message), due) for message, due in entries])
+
+
+def _bad_amounts(message: Message) -> Mapping[str, Array]:
+    values = np.array([getattr(message, name) for name in message.amounts])
+    good = (values >= 0) & (values < np.inf)
+    return {"malformed": ~good.all(axis=0)} if np.count_nonzero(good) < good.size else {}

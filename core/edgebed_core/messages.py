@@ -21,7 +21,7 @@ RoleKind = Literal["ue", "node", "controller"]
 
 class Column(NamedTuple):
     dtype: str  # "O" holds bytes, or text
-    amount: bool = False  # finite, and not negative
+    amount: bool = False  # one number in each row, which is finite and not negative
     text: bool = False
     journalled: bool = True  # if not, the journal keeps only the size
 
@@ -46,11 +46,13 @@ def objects(items: Iterable[bytes | str]) -> Array:
 @dataclass_transform(eq_default=False)
 class _Table:
     columns: ClassVar[dict[str, Column]]
+    amounts: ClassVar[list[str]]
 
     def __init_subclass__(cls) -> None:
         dataclass(eq=False)(cls)
         hints = get_type_hints(cls, include_extras=True).items()
         cls.columns = {name: hint.__metadata__[0] for name, hint in hints if hasattr(hint, "__metadata__")}
+        cls.amounts = [name for name, column in cls.columns.items() if column.amount]
 
 
 class Message(_Table):

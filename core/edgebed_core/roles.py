@@ -2,7 +2,7 @@
 
 import json
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,8 +21,10 @@ def role_name(kind: RoleKind, index: int) -> str:
     return kind if kind == "controller" else f"{kind}-{index}"
 
 
-def indices_of(names: Iterable[str], kind: RoleKind) -> list[int]:
+def indices_of(names: Collection[str], kind: RoleKind) -> list[int]:
     """The numbers of the roles of one kind, such as 3 for `ue-3`. The controller is number 0."""
+    if not names:
+        return []
     return sorted(int(name.partition("-")[2] or 0) for name in names if name.startswith(kind))
 
 

@@ -23,7 +23,8 @@ class ElasticNode(Role):
         self.policy = make_policy(self, self._mailbox.neighbours)
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
-        self.policy.receive(now, self._mailbox.open(inbox))
+        if letters := self._mailbox.open(inbox):
+            self.policy.receive(now, letters)
         arrival = inbox.get(Arrival) or Arrival.empty()
         outbox = self.compute(now, arrival, self.policy.admit(now, arrival))
         return outbox + self._mailbox.seal(now, self.policy.send(now))

@@ -11,7 +11,7 @@ from edgebed_core.notes import Letter
 from edgebed_core.roles import Role
 from edgebed_core.scenario.cooperation import NODE_POLICIES
 from edgebed_core.states import Keeper
-from edgebed_node.policies import Heard, PolicySettings, Work, admitted_share, cpu_shares, policy_class
+from edgebed_node.policies import Fifo, Heard, PolicySettings, Work, admitted_share, cpu_shares, policy_class
 from edgebed_node.queues import Waiting
 
 
@@ -136,6 +136,8 @@ def _places(rows: Array) -> dict[int, list[int]]:
 
 def make_policy(role: Role, neighbours: list[list[str]]) -> BatchedPolicy:
     kind = policy_class(role.settings.policy)
+    if kind is Fifo:
+        return BatchedPolicy(role, neighbours)
     if isinstance(kind, type) and issubclass(kind, BatchedPolicy):
         return kind(role, neighbours)
     return PlainPolicies(role, neighbours, kind)

@@ -67,6 +67,8 @@ class GroupingJob(SlottedJob):
         self._backlog = np.zeros((scenario.network.nodes + 1) * self.runs)  # as each node last reported it
 
         self.records: list[SlotRecord] = []
+        cross_gains = len(self.entities) * scenario.network.nodes * game.bands if game.reuse else 0
+        self._block_slots = BLOCK_VALUES / (self._silence.size * game.power_levels + cross_gains)
         self._snapshots = Snapshots(scenario, game)
         self._metrics = Metrics(setup.radio)
         self._analysed: tuple[Block, Array] | None = None
@@ -119,6 +121,8 @@ class GroupingJob(SlottedJob):
 
     def _levels(self, transmit: Transmit) -> Array:
         """Every entity's, with silence for those that sent none."""
+        if transmit.sender.tobytes() == self.entities.tobytes():
+            return transmit.level
         level = self._silence.copy()
         level[transmit.sender] = transmit.level
         return level
@@ -182,10 +186,7 @@ class GroupingJob(SlottedJob):
 
     @property
     def full(self) -> bool:
-        values = self._silence.size * self.game.power_levels
-        if self.scenario.channel.reuse:
-            values += len(self.entities) * self.scenario.network.nodes * self.game.bands
-        return len(self.records) - self._lateness >= BLOCK_VALUES / values
+        return len(self.records) - self._lateness >= self._block_slots
 
     def analyse(self, final: bool) -> None:
         """Slots that the radio may yet report are left for later."""
