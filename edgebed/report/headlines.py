@@ -40,7 +40,13 @@ def health(summary: Data) -> Iterator[Headline]:
         worst = f"{role_name(most, summary)} missed the most, {late[most]:,}"
         yield Headline("Late", f"{count(sum(late.values()), 'deadline')} missed; {worst}")
     if summary["backend"] == "gnuradio":
-        yield Headline("Radio", "GNU Radio, as a software channel")
+        yield Headline("Radio", "GNU Radio; a software channel, unless the scenario names a device or flowgraph")
+    if clocks := summary.get("clocks"):
+        role = max(clocks, key=lambda each: abs(clocks[each]["offset_s"]))
+        offset_ms, error_ms = (1000 * clocks[role][key] for key in ("offset_s", "error_s"))
+        side = "ahead of" if offset_ms >= 0 else "behind"
+        words = f"is {number(abs(offset_ms))} ms {side} the channel, to within {number(error_ms)} ms"
+        yield Headline("Clocks", f"{role_name(role, summary)} {words}; no role is further off")
 
 
 def _span(absence: Data, summary: Data) -> str:

@@ -39,6 +39,8 @@ def network_plot(summary: Data, node_m: list[list[float]], snapshots: list[Data]
         caption += " A dotted trail is the way that it came in them."
     if summary["backend"] == "trace":
         caption += " The gains are a trace's: unless files give the positions, those drawn mean nothing."
+    if "clocks" in summary:
+        caption += " The links are real: unless files give the positions, those drawn mean nothing."
     return Plot("map", "Each UE's group", caption, _last_moment(network), network)
 
 
