@@ -41,6 +41,13 @@ class Restless(Counter):
         self.count += 1
 
 
+class Growing(Counter):
+    """Like an optimiser, it has more arrays once it has trained."""
+
+    def state(self):
+        return super().state() | ({"moments": np.ones(3)} if self.count else {})
+
+
 class Wordy(Counter):
     def state(self):
         return {"mood": "fine"}

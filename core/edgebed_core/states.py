@@ -1,14 +1,14 @@
 """What a learner or policy has learned, as named arrays, and the messages that carry them to and from its role."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from edgebed_core.arrays import Array
-from edgebed_core.messages import Bytes, Message, Payloads, Texts
+from edgebed_core.messages import Bytes, Message, Payloads, RoleKind, Texts
 
 State = dict[str, Array]
 
@@ -25,7 +25,8 @@ class Keeper(Protocol):
 class UeRestore(Message):
     """A role's own state, which it takes up before its first step and after a restart."""
 
-    to, over_air = "ue", False
+    to: ClassVar[RoleKind] = "ue"
+    over_air = False
     section: Texts  # of the scenario, which names the learner or policy
     data: Bytes
 
@@ -37,7 +38,8 @@ class NodeRestore(UeRestore):
 class UeSave(Message):
     """Asks a role for its state after this step."""
 
-    to, over_air = "ue", False
+    to: ClassVar[RoleKind] = "ue"
+    over_air = False
     section: Texts
 
 

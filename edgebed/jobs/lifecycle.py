@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import closing
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from edgebed_core.scenario.base import LEARNERS
 from edgebed_core.scenario.cooperation import NODE_POLICIES
 from edgebed_core.scenario.keys import PLUGIN_KEYS
 from edgebed_core.scenario.lifecycle import SECTIONS
-from edgebed_core.scenario.tasks import TASK_POLICIES, repeated
+from edgebed_core.scenario.tasks import TASK_POLICIES
 from edgebed_core.states import State, keeps_state
 
 KEYS = {"grouping": "grouping.learner", "tasks": "tasks.policy", "node": "node.policy"}
@@ -40,7 +41,7 @@ class LifeCycle:
             "node": [scenario.node.policy],
         }[section]
         count = scenario.network.nodes + 1 if self.kind == "node" else scenario.network.ues
-        names = {index: repeated(self._repeated, index) for index in range(count)}
+        names = dict(zip(range(count), cycle(self._repeated)))
         # Those that may keep a state. Whether a plug-in does is known only where its code runs.
         self.names = {index: name for index, name in names.items() if name in SAVED or name not in BUILT_IN}
 
@@ -107,19 +108,22 @@ class LifeCycle:
             raise BadInput(f"{unfit}, which needs the methods state and restore")
         then, saved = self._checkpoint.about.settings, self.first_states[index]
         changed = [f"{key} = {then.get(key)}, not {now}" for key, now in self.sizes.items() if then.get(key) != now]
+        hint = f"; it was trained with {changed[0]}" if changed else ""
         with closing(part.role(part.settings, part.members([index], [self._scenario.seed]))) as role:
             if not (keeper := role.keepers().get(self.section)):
                 raise BadInput(f"{self.section}.checkpoint is set, and no UE of this run asks that learner for a group")
-            if changed and _shapes(keeper.state(0) or {}) != _shapes(saved):
-                raise BadInput(f"{unfit}: it was trained with {changed[0]}")
             try:
+                fresh = keeper.state(0) if changed else None
                 keeper.restore(0, {name: array.copy() for name, array in saved.items()})
             except RunFailed as error:
-                raise BadInput(f"{unfit}: {' '.join(str(error).split())[:400]}") from error
+                raise BadInput(f"{unfit}: {' '.join(str(error).split())[:400]}{hint}") from error
+        if fresh and _shapes_differ(fresh, saved):
+            raise BadInput(f"{unfit}: its arrays have other shapes{hint}")
 
 
-def _shapes(state: State) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape for name, array in state.items()}
+def _shapes_differ(fresh: State, saved: State) -> bool:
+    """Some arrays, such as an optimiser's, exist only once training has begun."""
+    return any(fresh[name].shape != saved[name].shape for name in fresh.keys() & saved.keys())
 
 
 def as_compared(scenario: Scenario, varied: Collection[str]) -> Scenario:

@@ -144,7 +144,12 @@ def test_what_does_not_fit_is_refused_at_the_start(trained):
         with pytest.raises(edgebed.BadInput, match=cause):
             play("refused", settings)
     assert not Path("refused").exists()
-    assert play("fits", frozen(trained) | {"grouping.candidates": 3}).summary["status"] == "complete"
+
+
+def test_a_state_that_does_not_depend_on_the_candidates_fits_any_number():
+    learner = {"grouping.learner": keeping("Growing")}
+    done = play("frozen", learner | frozen(play("trained", learner)) | {"grouping.candidates": 3})
+    assert done.summary["checkpoints"]["grouping"]["restored"] == 3
 
 
 def test_a_state_that_is_not_numbers_is_named():
