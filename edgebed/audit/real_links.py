@@ -16,7 +16,9 @@ def differ(told: Array, recorded: Array) -> Array:
     return ~(same(told, recorded) | np.isnan(told) | np.isnan(recorded))
 
 
-class RealChecker(Checker):
+class RealScans(Checker):
+    """What holds on real links in any job."""
+
     def scans(self, rows: Rows) -> Wrong:
         yield from ((field, wrong) for field, wrong in super().scans(rows) if field == "node")
         # No gain is known, so every candidate comes with the same one.
@@ -27,6 +29,8 @@ class RealChecker(Checker):
         channel = self._run.scenario.channel
         return shannon_sinr(np.minimum(rate_bps, channel.max_bps) / channel.bandwidth_hz)
 
+
+class RealChecker(RealScans):
     def arrivals(self, rows: Rows) -> Wrong:
         """A queue may still be delivering an earlier slot's datagrams on a link that is not in use."""
         game, links, arrival = self._game, self._links, rows.message

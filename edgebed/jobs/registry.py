@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from edgebed_core.ends import ends_of
+from edgebed_core.errors import BadInput
 from edgebed_core.roles import Part
 from edgebed_core.scenario import Scenario
 
@@ -21,6 +23,8 @@ def _real(scenario: Scenario, name: str) -> ModuleType | None:
     """On a radio in two ends, the job that plays slots is the one in its package's `real.py`."""
     if name == "offloading" or not ends_of(scenario.channel.backend):
         return None
+    if not find_spec(f"edgebed.jobs.{name}.real"):
+        raise BadInput(f"the {name} job needs a radio that lives in the channel, and this one is in two ends")
     return import_module(f"edgebed.jobs.{name}.real")
 
 
@@ -40,6 +44,7 @@ def check_jobs(scenario: Scenario) -> None:
 
     check_ends(scenario)
     for name in scenario.jobs:
+        _real(scenario, name)
         import_module(f"edgebed.jobs.{name}.parts").check(scenario)
     check_life_cycles(scenario)
 

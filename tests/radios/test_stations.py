@@ -109,6 +109,7 @@ def test_tasks_go_as_real_bytes_on_udp(run, policy):
     links = 2 if policy == "group" else 1
     assert len(finished) and finished.latency_s.min() >= 100_000 / (links * 2e6)
     assert done.summary["tasks"]["baselines"] == {} and "no baselines" in done.summary["tasks"]["baselines_note"]
+    assert_audit_passes(done)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 from edgebed.audit.claim import Findings
 from edgebed.audit.feedback import Checker, Wrong, apply_checks, same
 from edgebed.audit.links import Links, pick
+from edgebed.audit.real_links import RealScans
 from edgebed.audit.records import Records, read_columns
 from edgebed.audit.solo import Rows
 from edgebed.runs.folder import Run
@@ -19,7 +20,7 @@ from edgebed_core.tasks.model import SLACK_S
 
 
 def check_messages(run: Run, records: Records, links: Links) -> Findings:
-    checker = TaskChecker(run, records, links)
+    checker = (RealTaskChecker if "clocks" in run.summary else TaskChecker)(run, records, links)
     checks = {
         Scan: checker.scans,
         NewTask: checker.new_tasks,
@@ -113,6 +114,14 @@ class TaskChecker(Checker):
             yield field, absent((*whose, getattr(result, field)), (*sent, getattr(done, field)))
         if not any(fault.kind == "delay" for fault in self._run.scenario.faults):
             yield "finished_s", absent((*whose, result.finished_s), (*sent, done.ended_s))
+
+
+class RealTaskChecker(RealScans, TaskChecker):
+    def _impossible(self, quality: Array, row: Array) -> Array:
+        """Without power control, a quality is such that full power gives the measured rate."""
+        power_w, sinr = pick(self._links.power_w, row, 0.0), self._sinr(pick(self._links.rate_bps, row))
+        fits = same(quality * power_w, sinr) | same(quality * self._game.max_power_w, sinr)
+        return ~np.where(power_w > 0, fits, np.isnan(quality))
 
 
 CHECK_MESSAGES = check_messages
