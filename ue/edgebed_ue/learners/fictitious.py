@@ -18,13 +18,14 @@ class Temper(NamedTuple):
     responding: float  # the chance of reconsidering in a slot; UEs that all move at once chase each other
     early_step: float  # of the running means
     charge: float  # the share of the harm done to others that is counted
+    power_price: float = 0.0  # bit/s/Hz for the whole budget: the harm done at nodes that the UE does not use
 
 
 SELFISH = Temper(responding=0.3, early_step=0.2, charge=0.0)
 COURTEOUS = Temper(responding=0.6, early_step=0.6, charge=0.5)
 # Under frequency reuse, UEs that count no harm all send at full power and drown each other. But much of
 # what a UE hears there is not from those that it would harm, so the courteous charge is too much.
-ON_SHARED_SPECTRUM = Temper(responding=0.3, early_step=0.05, charge=0.3)
+ON_SHARED_SPECTRUM = Temper(responding=0.3, early_step=0.05, charge=0.2, power_price=0.5)
 
 
 def charged(values: Array, alone: Array, charge: float) -> Array:
@@ -50,6 +51,7 @@ class Fictitious(Learner):
         self._draws = Draws(self.streams, ())
         self._has_news = np.ones(len(seeds), bool)  # its candidates have changed since it last responded
         self._next_slot = 0
+        self._level_price = self.temper.power_price * game.rate_worth * game.power_w / game.max_power_w
         # Far below any utility, and lower for more power: such a link only fills a group, at the lowest level.
         typical_utility = game.rate_worth + game.watt_cost * game.max_power_w
         self._last_resort = -1e6 * typical_utility * np.arange(game.power_levels + 1)
@@ -97,7 +99,7 @@ class Fictitious(Learner):
         """The strategies of `rows`, given the forecast `values[row, candidate, band, level]`."""
         alone, size = self.forecast.alone[rows], None
         if self.temper.charge:
-            values = charged(values, alone, self.temper.charge)
+            values = charged(values, alone, self.temper.charge) - self._level_price
         elif self.game.group_size == "auto":
             # UEs that each add every link that pays crowd the nodes, and all lose. So the size is chosen courteously.
             size = np.count_nonzero(self.plan(rows, charged(values, alone, COURTEOUS.charge)), axis=(1, 2))
