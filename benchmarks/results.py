@@ -49,6 +49,37 @@ def learners(out):
     show(table[FIGURES].mean().assign(error=table.oracle_share.sem()))
 
 
+def conditions(out):
+    """The share of the oracle under each condition of a challenge."""
+    settings = {"seed": FIRST}
+    table = edgebed.challenge("fictitious", baseline="courteous", seeds=20, overrides=settings, out=out)
+    shares = table.groupby(["condition", "grouping.learner"], sort=False)["grouping.oracle_share"]
+    show(shares.agg(["mean", "sem"]).unstack())
+    show(table.groupby("condition", sort=False)["grouping.oracle_unsettled_share"].mean())
+
+
+def why_not(out):
+    """Where a claim of the grouping paper does not hold, the experiment that our explanation implies."""
+
+    def test(title, figure, settings, **vary):
+        axes = {key.replace("__", "."): values for key, values in vary.items()}
+        table = sweep(out / title, "paper-grouping", 8, axes, settings)
+        print(f"{title}: {figure}")
+        show(table.groupby([key.rpartition("__")[2] for key in vary])[figure].mean())
+
+    sizes = [{"name": n, "network": {"nodes": n, "ues": n * 3 // 5, "area_m": 100 * n**0.5}} for n in (5, 25)]
+    test("one density", "sum_utility", {}, size=sizes)
+    pair = {"network.ues": 2, "network.nodes": 2, "grouping.candidates": 2}
+    test("few joint strategies", "oracle_share", pair, grouping__learner=["no-regret", "q-learning"])
+    keyed = {"grouping.learner": "keyed-no-regret"}
+    test("keyed", "oracle_share", keyed, grouping__information_step_db=[5, 20, 300])
+    test("exploration", "regret_share", {}, grouping__exploration_players=[2, 3])
+    groups = {"slots": 100, "grouping": {"learner": "random", "candidates": 8, "power_levels": 7}, "network.nodes": 8}
+    test("crowding", "oracle_sum_utility", groups, network__ues=[2, 5], grouping__group_size=[*range(1, 8)])
+    queued = {"grouping.learner": "queued-no-regret", **DELAYED}
+    test("short runs", "oracle_share", queued, slots=[200, 2000], feedback__mean_slots=[1, 6])
+
+
 def early(out):
     runs = each_seed(out, "paper-grouping", {"grouping.learner": "fictitious", "slots": 60})
     print(f"slots 40 to 59: {np.mean([share(done.slots.query('slot >= 40')) for done in runs]):.1%}")
@@ -106,4 +137,4 @@ def federated(out):
 
 
 if __name__ == "__main__":
-    run_rows([learners, early, group_size, recovery, paper_dqn, dqn_sgd, batteries, federated])
+    run_rows([learners, conditions, why_not, early, group_size, recovery, paper_dqn, dqn_sgd, batteries, federated])
