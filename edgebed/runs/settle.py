@@ -120,8 +120,13 @@ def _counts_in_tasks(scenario: Scenario) -> dict[str, Any]:
     """Unless they are set, enough UEs for the table, and enough slots for every task to be done or missed."""
     from edgebed_core.inputs.tasks import read_tasks
 
-    table, path, found = read_tasks(scenario), scenario.tasks.file, {}
+    table, path = read_tasks(scenario), scenario.tasks.file
     needed, ues = int(table.ue.max()) + 1, scenario.network.ues
+    if table.by_name and scenario.network.ue_file and needed != ues:
+        raise BadInput(
+            f"{path} names {needed} of the {ues} UEs of network.ue_file; give their numbers, from 0, instead"
+        )
+    found: dict[str, Any] = {}
     if "ues" not in scenario.network.model_fields_set:
         found |= _count(scenario, "ues", needed, path)
     elif needed > ues:

@@ -57,3 +57,11 @@ def test_a_runs_own_table_replays_it(run):
 def test_a_doubtful_table_is_refused(run, text, cause):
     with pytest.raises(BadInput, match=cause):
         from_text(run, text, {"network.ues": 4})
+
+
+def test_names_must_cover_the_tracks_and_an_absent_ue_gets_no_tasks(run):
+    Path("cars.csv").write_text("time,id,x,y\n0,bus,0,0\n4,bus,40,0\n2,car,0,50\n4,car,40,50\n")
+    tasks = from_text(run, "time,ue\n1,car\n1,bus\n3,car\n", {"network.ue_file": "cars.csv"}).tasks
+    assert tasks[["arrival_s", "ue"]].to_numpy().tolist() == [[1, 0], [3, 1]]
+    with pytest.raises(BadInput, match="names 1 of the 2 UEs"):
+        from_text(run, "time,ue\n3,car\n", {"network.ue_file": "cars.csv"})

@@ -44,6 +44,7 @@ class TaskTable(NamedTuple):
 
     arrival_s: Array
     ue: Array
+    by_name: bool  # the UEs were numbered in the order of their names
     sizes: dict[str, Array]  # those of bits, cycles, cycles_per_bit and deadline_s that it has
 
 
@@ -65,10 +66,10 @@ def _read(file: File, slot_s: float) -> TaskTable:
         return found
 
     table = Table(file.path, pick, NEEDS)
-    arrival_s, ue = _arrival_s(table, slot_s), _ues(table)
+    arrival_s, (ue, by_name) = _arrival_s(table, slot_s), _ues(table)
     order = arrival_s.argsort(kind="stable")
     given = [name for name in ("bits", "cycles", "cycles_per_bit", "deadline_s") if name in table.names]
-    return TaskTable(arrival_s[order], ue[order], {name: _sizes(table, name)[order] for name in given})
+    return TaskTable(arrival_s[order], ue[order], by_name, {name: _sizes(table, name)[order] for name in given})
 
 
 def _arrival_s(table: Table, slot_s: float) -> Array:
@@ -85,14 +86,14 @@ def _arrival_s(table: Table, slot_s: float) -> Array:
     return seconds(table, slot_s)
 
 
-def _ues(table: Table) -> Array:
+def _ues(table: Table) -> tuple[Array, bool]:
     """Numbers, or names such as ue-3, are UEs' own. Other names are numbered from 0 in their natural order."""
     labels = read_labels(table, "ue", numbers=True)
     numbered = [re.fullmatch(r"(?:ue-)?(\d{1,9})", name) for name in labels.names]
     numbers = [int(match[1]) for match in numbered if match]
     if len(numbers) == len(numbered) and max(numbers) < MAX_ENTITIES:
-        return np.array(numbers)[labels.place]
-    return labels.place
+        return np.array(numbers)[labels.place], False
+    return labels.place, True
 
 
 def _sizes(table: Table, column: str) -> Array:

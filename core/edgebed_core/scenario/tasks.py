@@ -64,9 +64,9 @@ def largest(spread: float | Spread) -> float:
 T = TypeVar("T")
 
 
-def repeated(values: T | list[T], index: int) -> T:
+def repeated(values: list[T], index: int) -> T:
     """The value for one UE or node, from a setting whose list is repeated over them."""
-    return values[index % len(values)] if isinstance(values, list) else values
+    return values[index % len(values)]
 
 
 class DqnOptions(Section):
@@ -117,6 +117,9 @@ class Tasks(Section):
     def policies(self) -> list[str]:
         return [self.policy] if isinstance(self.policy, str) else self.policy
 
+    def rate_of(self, ue: int) -> float:
+        return repeated(self.rate_per_s, ue) if isinstance(self.rate_per_s, list) else self.rate_per_s
+
     def check(self, scenario: "Scenario") -> None:
         if not self.enabled:
             return
@@ -130,6 +133,6 @@ class Tasks(Section):
                 DqnOptions.of(self.options) if mixed else DqnOptions.model_validate(self.options)
             except ValidationError as error:
                 raise ValueError(f"tasks.options, for dqn: {explain(error, DqnOptions)}") from None
-        each_s = sum(repeated(self.rate_per_s, ue) for ue in range(scenario.network.ues))
+        each_s = sum(self.rate_of(ue) for ue in range(scenario.network.ues))
         if not self.file and (count := each_s * scenario.grouping.slot_s) > MAX_TASKS_IN_A_SLOT:
             raise ValueError(f"tasks.rate_per_s gives {count:.3g} tasks a slot; the limit is {MAX_TASKS_IN_A_SLOT:,}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.scenario import Scenario
-from edgebed_core.scenario.tasks import Spread, largest, repeated
+from edgebed_core.scenario.tasks import Spread, largest
 from edgebed_core.streams import ue_streams
 from edgebed_core.tasks.messages import NewTask
 from edgebed_core.tasks.model import SLACK_S
@@ -36,7 +36,7 @@ class Arrivals:
         self._tasks, self._slot_s, self._runs = scenario.tasks, scenario.grouping.slot_s, len(seeds)
         ues = scenario.network.ues
         self._counts, self._sizes = ue_streams(seeds, ues, "task arrivals"), ue_streams(seeds, ues, "task sizes")
-        self._mean = np.repeat([repeated(self._tasks.rate_per_s, ue) * self._slot_s for ue in range(ues)], len(seeds))
+        self._mean = np.repeat([self._tasks.rate_of(ue) * self._slot_s for ue in range(ues)], len(seeds))
         self._block_slots = int(np.clip(BLOCK / np.maximum(self._mean, 1).sum(), 1, 1024))
         self._numbered = np.zeros(len(self._mean), np.int64)
         self._block, self._starts = NewTask.empty(), [0]

@@ -9,7 +9,7 @@ from edgebed.jobs.tasks.headlines import percent
 from edgebed.report.marks import mark_faults
 from edgebed.report.network import network_plot
 from edgebed.report.parts import Cell, Plot, Table
-from edgebed.report.style import ALARM, legend, legend_name, new_axes, palette, row_axes
+from edgebed.report.style import ALARM, colour, legend, legend_name, new_axes, row_axes
 from edgebed.report.words import Data, number
 from edgebed.runs.folder import Run
 
@@ -28,16 +28,17 @@ def figures(run: Run) -> Iterator[Plot | Table]:
         return
     # The run's own policy is first, and is not shown again as a baseline.
     policies = {tasks["policy"]: tasks} | tasks["baselines"]
-    hues = palette(policies)
+    hues = {name: colour(name) for name in policies}
     if tasks["miss_ratio"] is not None:
         yield _distribution({tasks["policy"]: curves["latency"]} | curves["baseline_latency"], hues)
         yield _stages(policies)
         yield _policy_table(policies)
-        yield _misses(summary, curves["misses"], run.scenario.grouping.slot_s, hues[tasks["policy"]])
     plot = network_plot(summary, overview["node_m"], overview["snapshots"], hues[tasks["policy"]])
     caption = "Lines join each UE to the nodes that it sent most to in the slots shown."
     yield replace(plot, title="Where tasks were sent", caption=caption)
     yield _ue_table(curves["ues"])
+    if tasks["miss_ratio"] is not None:
+        yield _misses(summary, curves["misses"], run.scenario.grouping.slot_s, hues[tasks["policy"]])
 
 
 def _distribution(curves: Data, hues: dict[str, str]) -> Plot:

@@ -60,7 +60,7 @@ class TasksJob(SlottedJob):
         self._metrics = [Metrics(scenario) for _ in self.seeds]
         self._links_used, self._links_unmeasured = np.zeros((2, self.runs))
         self._analysed: tuple[Entries, list[SlotRecord]] | None = None
-        self._snapshots = TaskSnapshots(scenario, game)
+        self._snapshots: Any = TaskSnapshots(scenario, game)
         self._baselines: dict[str, list[Result]] = {}
         self._no_baselines = "there are no baselines: the run did not finish" if scenario.tasks.baselines else None
         self.schemas |= {"tasks": tables.TASKS, "nodes": tables.NODES}
@@ -124,7 +124,7 @@ class TasksJob(SlottedJob):
 
     def _illegal_group(self, transmit: Transmit) -> Mapping[str, Array]:
         broken = Rules(self.game, self.scans.current.node[transmit.sender] >= 0, gaps=True).broken(transmit.level)
-        return {"over power": broken[:, 0], "illegal group": broken[:, 1:].any(1)}
+        return {"over power": broken[:, 0], "illegal group": broken[:, 1] | broken[:, 2]}
 
     def _no_such_ue(self, processed: Processed) -> Mapping[str, Array]:
         return {"malformed": (processed.receiver < 0) | (processed.receiver >= len(self.entities))}
@@ -175,7 +175,8 @@ class TasksJob(SlottedJob):
         gets_through = self.world.present[ue] & (processed.task >= self._forgotten[ue])
         if faults.away:
             gets_through &= ~self._among(ue, faults.away) & ~np.isin(node // self.runs, indices_of(faults.away, "node"))
-        result, due = result.where(gets_through), 0
+        result = result.where(gets_through)
+        due: Array | int = 0
         if faults.delays:
             at_ue = faults.delay_slots("ue", result.receiver // self.runs)
             held = np.maximum(at_ue, faults.delay_slots("node", result.sender // self.runs))

@@ -31,7 +31,7 @@ class TaskEncoder:
         per_deadline = 1 / task.deadline_s
         local_work, local_wait = task.cycles / view.settings.cpu_hz * per_deadline, view.local_wait_s * per_deadline
         context = local_work, local_wait, min(wait_s.values(), default=0.0) * per_deadline
-        rows = [(1, 1, latency_s[LOCAL] * per_deadline, local_wait, 0, *context)]
+        rows = [(1, 1, latency_s[LOCAL] * per_deadline, local_wait, 0.0, *context)]
         for node in view.candidates:
             rate = log2(1 + view.rate_bps[node] * task.deadline_s / task.bits) / 4
             rows.append((1, 0, latency_s[node] * per_deadline, wait_s[node] * per_deadline, rate, *context))
