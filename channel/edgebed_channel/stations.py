@@ -74,7 +74,8 @@ class Stations:
         return shared | {ReachedNodes: reached, MeasuredRate: Permit("node", check=self._no_such_rate)}
 
     def _no_such_node(self, reached: ReachedNodes) -> dict[str, Array]:
-        return {"malformed": ((reached.node < -1) | (reached.node >= len(self._nodes))).any(1)}
+        unknown: Array = (reached.node < -1) | (reached.node >= len(self._nodes))
+        return {"malformed": np.count_nonzero(unknown, axis=1) > 0}
 
     def _no_such_rate(self, measured: MeasuredRate) -> dict[str, Array]:
         rate_bps = measured.rate_bps

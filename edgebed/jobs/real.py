@@ -45,8 +45,10 @@ class RealJob(SlottedJob):
 
     def tables(self) -> Mapping[str, Columns]:
         starts_s, self._starts_s = self._starts_s, {}
-        starts = {"starts": {"slot": [*starts_s], "start_s": [*starts_s.values()]}} if starts_s else {}
-        return {**super().tables(), **starts}
+        made = dict(super().tables())
+        if starts_s:
+            made["starts"] = {"slot": [*starts_s], "start_s": [*starts_s.values()]}
+        return made
 
     def results(self) -> list[Result]:
         return [Result(summary | {"clocks": self.stations.clocks()}, curves) for summary, curves in super().results()]

@@ -7,7 +7,7 @@ A job says how, in a subclass of `UeStation` and one of `NodeStation`.
 
 import time
 from collections import Counter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class StationSettings(Section):
 
 
 class Station(Role):
-    Settings = StationSettings
+    Settings: ClassVar[type[StationSettings]] = StationSettings
     end: End
 
     def __init__(self, settings: StationSettings, members: Members) -> None:
