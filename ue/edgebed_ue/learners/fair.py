@@ -26,7 +26,8 @@ class Fair(Fictitious):
         self._price = np.zeros((*self.level.shape, game.power_levels + 1))  # in utility
         self._priced = np.zeros(self.node.shape, bool)
         self._utility, self._feedbacks = np.zeros((2, len(seeds)))
-        affordable = period(1, game.bytes_per_slot)
+        # Under reuse most of the harm is done at other nodes, which a price cannot see. So it asks for none.
+        affordable = None if game.reuse else period(1, game.bytes_per_slot)
         self._period = affordable and max(affordable, TELLING)
 
     def link_state(self) -> list[Array]:
