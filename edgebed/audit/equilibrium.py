@@ -35,7 +35,8 @@ class Unmeasurable(Exception):
 
 def equilibrium(run: Run, records: Records, links: Links) -> Claim:
     measurer = Measurer(run, records, links)
-    evidence, figures, left_out = [], dict.fromkeys([*FIGURES, "utility"]), dict[str, list[str]]()
+    figures: dict[str, Any] = dict.fromkeys([*FIGURES, "utility"])
+    evidence, left_out = [], dict[str, list[str]]()
     for name in FIGURES:
         try:
             measurer.require_separate_links()
@@ -126,7 +127,7 @@ class Measurer:
                 f"in the last {counted(window, 'slot')}, no UE was on the air with every link's quality known"
             )
         gains, utilities, planner = np.full(self._ues, np.nan), np.full(self._ues, np.nan), Planner(game)
-        for ue in np.flatnonzero(known.any(0)):
+        for ue in np.flatnonzero(known.any(0)).tolist():
             values = Game.of(self._run.scenario, ue).link_values(quality[known[:, ue], ue])
             utilities[ue] = worth(values, level[known[:, ue], ue]).mean()
             mean_values = values.mean(0, keepdims=True)
@@ -187,7 +188,7 @@ class Measurer:
         legal = listing.legal(node >= 0)
         if prod(legal.sum(1).tolist()) > MAX_PROFILES:
             raise too_large
-        gain = np.nan_to_num(pick(links.gain, row[(row >= 0).any((2, 3)).all(1)]))
+        gain = np.nan_to_num(pick(links.gain, row[row.max((2, 3)).min(1) >= 0]))
         strategies = [listing.level[each] * level_w for each, level_w in zip(legal, self._level_w[players])]
         small = count_equilibria(expected_utilities(game, node, gain, strategies))
         line = (

@@ -64,7 +64,7 @@ def apply_checks(records: Records, checks: Mapping[type[Message], Callable[[Rows
 
 
 def _fault(records: Records, rows: Rows, field: str, wrong: Array) -> str:
-    wrong = wrong.reshape(len(wrong), -1).any(1)
+    wrong = np.asarray(wrong.reshape(len(wrong), -1).any(1))
     message, first = rows.message, wrong.argmax()
     return (
         f"{message.to}-{message.receiver[first]} got {type(message).__name__} in slot {records.now[rows.step[first]]} "

@@ -62,7 +62,8 @@ class Audit:
             a_round = round_bytes(run)
             jobs = f"no part of {' or '.join(run.scenario.jobs)} claims to be decentralized"
             return {"information": claim("measured", jobs, *round_lines(a_round), bytes_a_round=a_round)}
-        links, checked, measured = Links(run), Findings(faults=list(set(self._privileges().values()))), {}
+        links, checked = Links(run), Findings(faults=list(set(self._privileges().values())))
+        measured: dict[str, Claim] = {}
         for job, records in self._journals.items():
             if not find_spec(f"edgebed.jobs.{job}.audit"):
                 checked.add(apply_checks(records, {}))
