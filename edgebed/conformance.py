@@ -51,7 +51,7 @@ def _in_each(
     def check(situation: dict[str, Any]) -> str | None:
         with tempfile.TemporaryDirectory() as folder:
             done = run(scenario, small | situation | own, engine="inline", out=folder, report=False)
-            verdict = Audit(done, trust=True).locality()
+            verdict = Audit(done, trust=True).locality(examine=False)
             return None if verdict["verdict"] == "pass" else verdict["evidence"][0]
 
     return {name: _outcome(partial(check, situation)) for name, situation in situations.items()}

@@ -16,6 +16,7 @@ from edgebed_core.grouping.powers import Powers
 from edgebed_core.link import shannon_sinr
 from edgebed_core.messages import Message, Scan
 from edgebed_core.notes import Note
+from edgebed_core.states import SAVE
 
 SIGMAS = 7  # of measurement noise; 1 honest value in 10^11 lies beyond
 ROUNDING_DB = 1e-4
@@ -46,7 +47,8 @@ def check_messages(run: Run, records: Records, links: Links) -> Findings:
 def apply_checks(records: Records, checks: Mapping[type[Message], Callable[[Rows], Wrong]]) -> Findings:
     """Check each kind of message that was received, and name the fields that no check covers."""
     findings, left = Findings(), []
-    for kind, rows in records.received.items():
+    for kind in [kind for kind in dict.fromkeys([*checks, *records.received]) if kind in records.received]:
+        rows = records.received[kind]
         checked = dict(checks[kind](rows)) if kind in checks else {}
         if faults := [_fault(records, rows, field, wrong) for field, wrong in checked.items() if wrong.any()]:
             findings.faults += faults
@@ -56,7 +58,8 @@ def apply_checks(records: Records, checks: Mapping[type[Message], Callable[[Rows
                 f"in {', '.join(checked)}"
             )
         fields = [name for name in kind.columns if name not in {*checked, *Message.columns}]
-        if fields and not issubclass(kind, Note):  # notes have a check of their own
+        # Notes have a check of their own, and a request to save tells a role nothing.
+        if fields and not issubclass(kind, (Note, *SAVE.values())):
             left.append(f"{kind.__name__} ({', '.join(fields)})")
     if left:
         findings.not_checked.append(f"these fields were counted, and not held against the record: {'; '.join(left)}")

@@ -42,8 +42,11 @@ class Finding(NamedTuple):
     reason: str
 
 
-def locality(players: Sequence[Player], one_process: bool) -> Claim:
-    """`one_process` says whether the roles shared a process in the run."""
+UNEXAMINED = Finding("unchecked", "it depends on other roles, on a file, or on chance that is not from its rng")
+
+
+def locality(players: Sequence[Player], one_process: bool, examine: bool = True) -> Claim:
+    """`one_process` says whether the roles shared one in the run. Without `examine`, a departure is `unchecked`."""
     changed = [player for player in players if player.source.changed]
     replayed = [player for player in players if not player.source.changed]
     outcomes = run_provided([_alone(player) for player in replayed], modules_of(replayed))
@@ -58,7 +61,7 @@ def locality(players: Sequence[Player], one_process: bool) -> Claim:
     lines: dict[Verdict, dict[str, str]] = {"fail": {}, "unchecked": {}}
     lines["unchecked"] = {player.name: f"{player.source.label}: {player.source.changed}" for player in changed}
     for source, group in suspects.items():
-        verdict, reason = _examine(group, replayed, one_process)
+        verdict, reason = _examine(group, replayed, one_process) if examine else UNEXAMINED
         lines[verdict] |= {each.player.name: f"{source.label}: {each.departure}; {reason}" for each in group}
     evidence = [f"{name}, {why}" for each in lines.values() for name, why in each.items()][:SHOWN]
     isolations = sorted({outcome.isolation for outcome in outcomes if outcome.isolation})

@@ -91,14 +91,14 @@ class Audit:
             for index in part.indices
         }
 
-    def locality(self) -> Claim:
+    def locality(self, examine: bool = True) -> Claim:
         if culprits := self._privileges():
             return claim("fail", *set(culprits.values()), culprits=culprits, unchecked={})
         plugins = [name for source in self._sources for name in source.plugins]
         if plugins and not self._trust:
             why = f"replaying would run {', '.join(dict.fromkeys(plugins))}; if you trust that code, pass --trust"
             return claim("unchecked", why, culprits={}, unchecked={})
-        local = locality(self._players, one_process=self._run.summary["engine"] == "inline")
+        local = locality(self._players, self._run.summary["engine"] == "inline", examine)
         if self._run.summary["format"] == 1:
             local["not_checked"].append("the nodes were not replayed: a folder of format 1 lacks their messages")
         return local
