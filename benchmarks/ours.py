@@ -10,20 +10,27 @@ import numpy as np
 import edgebed
 from edgebed.engines.processes import run_processes
 from edgebed.runs.claim import reserve
-from edgebed.sweeps.workers import perform
 
 SEED = 9001
 
 
-def recorded(engine, slots):
-    settings = {"seed": SEED, "slots": int(slots)}
+def recorded(engine, slots, learner="no-regret"):
+    settings = {"seed": SEED, "slots": int(slots), "grouping.learner": learner}
     return edgebed.run("paper-grouping", settings, engine=engine, out=out, report=False).summary["slots_per_s"]
 
 
-def batched(engine, slots):
-    scenario = {"slots": int(slots), "offloading": {"enabled": False}}
-    (summary, _), *_ = perform({"scenario": scenario, "seeds": list(range(SEED, SEED + 64)), "engine": engine})
-    return 64 * summary["slots_per_s"]
+def batched(engine, slots, learner="no-regret"):
+    settings = {"seed": SEED, "slots": int(slots), "grouping.learner": learner}
+    scenario = "cooperative" if learner == "fair" else "paper-grouping"
+    options = {"seeds": 64, "batch": 64, "workers": 1, "engine": engine, "out": out, "plots": False}
+    speeds = edgebed.sweep(scenario, overrides=settings, **options).slots_per_s
+    assert speeds.nunique() == 1, "the seeds did not share a batch"
+    return 64 * speeds[0]
+
+
+def tasks():
+    settings = {"seed": SEED, "slots": 2000, "tasks.baselines": []}
+    return edgebed.run("tang-wong", settings, engine="inline", out=out, report=False).summary["slots_per_s"]
 
 
 def dqn():
@@ -58,12 +65,12 @@ def federated(clients):
 def pettingzoo():
     from edgebed.envs import GroupingEnv
 
-    env, rng = GroupingEnv(None, {"slots": 20_000}), np.random.default_rng(SEED)
+    env, rng = GroupingEnv(None, {"slots": 5000}), np.random.default_rng(SEED)
     env.reset(seed=SEED)
     began = time.perf_counter()
     while env.agents:
         env.step(dict(zip(env.agents, rng.integers(60, size=15).tolist())))
-    return 20_000 / (time.perf_counter() - began)
+    return 5000 / (time.perf_counter() - began)
 
 
 def worlds():

@@ -10,8 +10,8 @@ import numpy as np
 import edgebed
 from edgebed_controller.problem import Round
 from edgebed_controller.solver import solve
+from edgebed_core.offloading.messages import Decide, Status, from_rows
 from edgebed_core.scenario.offloading import Offloading
-from edgebed_core.wire.messages import Decide, Status
 from harness import EDGEBED, data, measured, run_rows, sets
 
 SEED = {"seed": 9001}
@@ -94,9 +94,13 @@ def solver(_):
             settings, times = settings.model_copy(update={"server_cpu_hz": 1.3e12}), []
             for _ in range(30):
                 rates = 3.2e7 / units * rng.uniform(1, 14, 100)
-                clients = [Status(0, True, 1e7, rng.uniform(1e9, 3e9), 2e8, 2e11, rate) for rate in rates]
+                shared = {"receiver": 0, "battery_j": 1e7, "bits": 2e8, "cycles": 2e11}
+                own = zip(range(100), rng.uniform(1e9, 3e9, 100), rates)
+                rows = [shared | {"sender": at, "cpu_hz": hz, "unit_rate_bps": rate} for at, hz, rate in own]
+                opening = {"phase": "eval", "episode": 0, "round": 0, "deadline_s": 2000.0, "server_up": True}
+                messages = from_rows(Decide, [{"sender": 0, "receiver": 0, **opening}]), from_rows(Status, rows)
                 began = time.perf_counter()
-                solve(Round(settings, Decide(0, "eval", 0, 0, clients)))
+                solve(Round(settings, *messages))
                 times.append(1000 * (time.perf_counter() - began))
             print(f"100 clients, {objective}, {units} units: median {median(times):.1f} ms, worst {max(times):.1f} ms")
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from statistics import median
 
 from edgebed.engines.processes import ONE_THREAD
+from edgebed_ue.learners import BUILT_IN
 from harness import run_rows
 
-TURNS = 5
+TURNS = int(os.environ.get("TURNS", 3))
 HERE = Path(__file__).absolute().parent
+EXAMPLES = HERE.parent / "examples"
 PEERS_PYTHON = HERE.parent / ".venv-peers" / "bin" / "python"
 
 
@@ -25,49 +27,44 @@ def rate(python, script, *arguments, one_core=False):
     return float(done.stdout.split()[-1])
 
 
-def compare(ours, python, peer, unit, one_core=False):
-    pairs = [
-        (rate(sys.executable, "ours.py", *ours.split(), one_core=one_core), rate(python, *f"peers/{peer}".split()))
-        for _ in range(TURNS)
-    ]
-    ratios, (mine, theirs) = sorted(one / other for one, other in pairs), map(median, zip(*pairs))
-    spread = f"{ratios[0]:.3g} to {ratios[-1]:.3g}"
-    print(f"{mine:,.0f} {unit} against {theirs:,.0f}: {median(ratios):.3g} times ({spread})", flush=True)
+def compare(jobs, python, peer, unit, one_core=False):
+    """In each turn, the peer is timed once and then each of our jobs."""
+    peers, ours = [], {job: [] for job in jobs}
+    for _ in range(TURNS):
+        peers.append(rate(python, *f"peers/{peer}".split()))
+        for job, rates in ours.items():
+            rates.append(rate(sys.executable, "ours.py", *job.split(), one_core=one_core))
+    for job, rates in ours.items():
+        ratios = sorted(one / other for one, other in zip(rates, peers))
+        ratio = f"{median(ratios):.3g} times ({ratios[0]:.3g} to {ratios[-1]:.3g})"
+        print(f"{job}: {median(rates):,.0f} {unit} against {median(peers):,.0f}: {ratio}", flush=True)
 
 
 def processes(_):
-    compare("recorded processes 3000", sys.executable, "zeromq.py", "slots/s")
-
-
-def processes_64(_):
-    compare("batched processes 600", sys.executable, "zeromq.py", "run-slots/s")
+    compare(["recorded processes 2000", "batched processes 400"], sys.executable, "zeromq.py", "run-slots/s")
 
 
 def inline(_):
-    compare("recorded inline 20000", PEERS_PYTHON, "mobile.py", "slots/s")
+    learners = ["no-regret", "fictitious", f"{EXAMPLES}/learner.py:Greedy"]
+    jobs = [*(f"recorded inline 5000 {learner}" for learner in learners), "tasks", "pettingzoo"]
+    compare(jobs, PEERS_PYTHON, "mobile.py", "slots/s")
 
 
 def inline_64(_):
-    compare("batched inline 1000", PEERS_PYTHON, "mobile.py", "run-slots/s", one_core=True)
-
-
-def pettingzoo(_):
-    compare("pettingzoo", PEERS_PYTHON, "mobile.py", "slots/s")
-
-
-def worlds_64(_):
-    compare("worlds", PEERS_PYTHON, "mobile.py", "world-slots/s", one_core=True)
+    learners = [*BUILT_IN, f"{EXAMPLES}/batched_learner.py:Smooth"]
+    jobs = [*(f"batched inline 400 {learner}" for learner in learners), "worlds"]
+    compare(jobs, PEERS_PYTHON, "mobile.py", "run-slots/s", one_core=True)
 
 
 def dqn(_):
-    compare("dqn", sys.executable, "sb3.py", "steps/s")
+    compare(["dqn"], sys.executable, "sb3.py", "steps/s")
 
 
 def federated(_):
     for work, clients in product(("training", "idle"), (3, 15)):
         unit = f"rounds/s ({clients} clients; Flower's are {work})"
-        compare(f"federated {clients}", PEERS_PYTHON, f"flower.py {clients} {work}", unit)
+        compare([f"federated {clients}"], PEERS_PYTHON, f"flower.py {clients} {work}", unit)
 
 
 if __name__ == "__main__":
-    run_rows([processes, processes_64, inline, inline_64, pettingzoo, worlds_64, dqn, federated])
+    run_rows([processes, inline, inline_64, dqn, federated])

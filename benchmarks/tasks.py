@@ -69,12 +69,5 @@ def closed_forms(out):
         print(f"{name}: {found['mean_latency_s']:.4f} s, against {expected_s} s", flush=True)
 
 
-def speed(out):
-    for _ in range(3):
-        settings = {"tasks.baselines": [], "slots": 3000}
-        done = edgebed.run("tang-wong", settings, engine="inline", out=out, overwrite=True, report=False)
-        print(f"{done.summary['slots_per_s']:.0f} slots a second")
-
-
 if __name__ == "__main__":
-    run_rows([tasks, tang_wong, heavy, short_slots, dqn, closed_forms, speed])
+    run_rows([tasks, tang_wong, heavy, short_slots, dqn, closed_forms])

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from edgebed.audit.claim import Claim, claim
 from edgebed.audit.isolation import View
-from edgebed.audit.links import is_emulated
 from edgebed.audit.needs import run_provided
 from edgebed.audit.players import Player, modules_of, plugins_of
 from edgebed.audit.records import Records, read_journal
@@ -93,7 +92,7 @@ def _unstarted(dead: Scenario) -> Scenario:
 
 def _unrepeatable(run: Run) -> str | None:
     summary = run.summary
-    if not is_emulated(run.scenario):
+    if not run.scenario.channel.emulated:
         return f"the radio backend {summary['backend']} need not give the same again"
     lost = [each for each in summary["missing"] if each not in summary["faults"] and each["role"] != "controller"]
     if lost or summary["dropped"] or summary.get("late"):

@@ -9,12 +9,6 @@ from edgebed.runs.folder import Run
 from edgebed_channel.interference import link_quality
 from edgebed_core.arrays import Array
 from edgebed_core.link import LinkModel
-from edgebed_core.scenario import Scenario
-
-
-def is_emulated(scenario: Scenario) -> bool:
-    """Whether the radio's rates follow from its gains, and it gives the same again with no hardware or plug-in."""
-    return scenario.channel.backend in ("emulator", "trace")
 
 
 class Links:
@@ -26,7 +20,7 @@ class Links:
         self.power_w, self.rate_bps = table["power_w"], table["rate_bps"]
         self.gain, self.mean_gain = table["gain"], table["mean_gain"]
         self.model = LinkModel.of(run.scenario.channel)
-        self.emulated = is_emulated(run.scenario)
+        self.emulated = run.scenario.channel.emulated
         network = run.scenario.network
         self._shape = (run.summary["slots"], network.ues, network.nodes + 1, run.scenario.channel.bands)
         keys = np.ravel_multi_index((self.slot, self.ue, self.node, self.band), self._shape, mode="clip")

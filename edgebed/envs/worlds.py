@@ -33,7 +33,7 @@ class Worlds:
             raise BadInput(f"with {self.ues} UEs, worlds is from 1 to {MAX_AGENTS // self.ues:,}, not {worlds!r}")
         if ends_of(scenario.channel.backend):
             raise BadInput("an environment needs a radio in the channel; train there, and run on the real one")
-        if worlds > 1 and scenario.channel.backend not in ("emulator", "trace"):
+        if worlds > 1 and not scenario.channel.emulated:
             raise BadInput(f"the backend {scenario.channel.backend} holds one world at a time")
         if any(fault.role.startswith("ue") for fault in scenario.faults):
             raise BadInput("an environment takes faults of nodes only; use network.visits for UEs that come and go")

@@ -64,17 +64,21 @@ class Point:
     error: str | None = None
     name: str = ""  # a hash of all that decides its results, but for the seed
     bundle: Bundle | None = None
+    batched_learners: bool = False  # every learner is written to keep its entities apart
 
     @property
     def batches(self) -> bool:
         """Whether several seeds can share one run of it. They would share the state of a plug-in's class and module."""
         scenario = self.scenario
         assert scenario and self.bundle
+        plugins = self.bundle.places.keys() & PLUGIN_KEYS
+        if self.batched_learners:
+            plugins -= {"grouping.learner", "grouping.defector"}
         return not (
-            self.bundle.places.keys() & PLUGIN_KEYS
+            plugins
             or scenario.offloading.enabled
             or scenario.network.counts == "poisson"
-            or scenario.channel.backend not in ("emulator", "trace")
+            or not scenario.channel.emulated
             or any(fault.kind == "drop" for fault in scenario.faults)
         )
 
@@ -173,6 +177,9 @@ def _point(columns: dict[str, Any], build: Callable[[], Scenario], engine: str, 
         check_parts(settled)
         scenario = scenario if scenario.network.counts == "poisson" else settled
         bundle = pack(scenario)
-        return Point(columns, scenario, name=fingerprint(bundle, engine, source), bundle=bundle)
+        from edgebed_ue.learners import is_batched
+
+        batched = scenario.grouping.enabled and all(map(is_batched, scenario.grouping.learners))
+        return Point(columns, scenario, None, fingerprint(bundle, engine, source), bundle, batched)
     except BadInput as error:
         return Point(columns, None, str(error))

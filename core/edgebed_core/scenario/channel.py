@@ -62,6 +62,11 @@ class Channel(Section):
     options: dict[str, Any] = setting({}, "handed to a plug-in, a remote backend or the GNU Radio flowgraph")
 
     @property
+    def emulated(self) -> bool:
+        """Whether rates follow from gains that the seed decides, with no hardware or plug-in: so it can be repeated."""
+        return self.backend in ("emulator", "trace")
+
+    @property
     def noise_w(self) -> float:
         return 10 ** (self.noise_dbm / 10 - 3)
 

@@ -38,7 +38,7 @@ def _check_plugin(name: str, scenario: Scenario) -> None:
 def _check_foresight(name: str, scenario: Scenario) -> None:
     from edgebed.jobs.grouping.oracle import why_none
 
-    if scenario.channel.backend not in ("emulator", "trace"):
+    if not scenario.channel.emulated:
         raise BadInput(f"{name} must know the gains beforehand, which only the emulator and trace backends allow")
     if reason := why_none(scenario):
         raise BadInput(f"{name} plays as the oracle does, and {reason}")

@@ -10,7 +10,6 @@ from edgebed.jobs.tasks.parts import parts
 from edgebed_channel.radios import open_radio
 from edgebed_core.scenario import Scenario
 
-REPEATABLE = ("emulator", "trace")
 FIGURES = (
     "miss_ratio",
     "mean_latency_s",
@@ -23,8 +22,8 @@ FIGURES = (
 
 
 def why_none(setup: Setup) -> str | None:
-    backend, health = setup.radio.scenario.channel.backend, setup.health
-    if backend not in REPEATABLE:
+    health = setup.health
+    if not setup.radio.scenario.channel.emulated:
         return "there are no baselines: this radio backend cannot play the same channel again"
     if health.absences or health.late or health.restarts:
         return "there are no baselines: roles failed or were late by accident, which a baseline would not meet"

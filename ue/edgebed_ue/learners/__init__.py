@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Sequence
 
 from edgebed_core.grouping.game import Game
+from edgebed_core.plugins import load_plugin
 from edgebed_core.scenario.learners import BUILT_IN_LEARNERS
 from edgebed_ue.learners.base import Learner
 
@@ -19,3 +20,11 @@ def make_learner(game: Game, seeds: Sequence[int], ues: Sequence[int]) -> Learne
     from edgebed_ue.learners.plugin import plugin_learner
 
     return plugin_learner(game, seeds, ues)
+
+
+def is_batched(name: str) -> bool:
+    """Whether a learner decides for many entities at once. This loads a plug-in."""
+    if name in BUILT_IN_LEARNERS:
+        return True
+    kind = load_plugin(name, "learners")
+    return isinstance(kind, type) and issubclass(kind, Learner)
