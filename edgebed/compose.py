@@ -150,7 +150,7 @@ def _keys_read_by(role: str, scenario: Scenario) -> list[str]:
         keys += ["grouping.learner", "grouping.defector", "grouping.options"]
         keys += ["tasks.policy", "tasks.options"]
     else:
-        keys += ["node.policy", "node.options"]
+        keys += ["node.policy", "node.options", "node.checkpoint"]
     if kind == "node" or role in scenario.roles[: scenario.offloading.clients]:
         keys += [f"federated.{name}" for name in ("data_file", "model", "trainer", "aggregator", "options")]
     return keys

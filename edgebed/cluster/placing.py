@@ -12,7 +12,7 @@ from edgebed_core.scenario.base import nearest, plain_word
 
 def check_places(scenario: Scenario, wanted: Mapping[str, str]) -> dict[str, str]:
     """Each placed role with the worker as it was named. A role may be a pattern, and the last that fits it holds."""
-    placed = {}
+    placed: dict[str, str] = {}
     for given, worker in wanted.items():
         pattern = scenario.macro if plain_word(given) == "macro" else plain_word(given)
         if pattern == "channel":
