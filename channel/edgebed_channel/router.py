@@ -188,6 +188,7 @@ class Router:
 
     def _bad_receivers(self, message: Message) -> Mapping[str, Array]:
         """One that is not in the sender's run."""
+        assert message.to != "channel"
         index, run = np.divmod(message.receiver, self._runs)
         return {"malformed": (index < 0) | (index >= self._counts[message.to]) | (run != message.sender % self._runs)}
 
@@ -218,4 +219,4 @@ def _joined(entries: list[tuple[Message, Array | int]]) -> tuple[Message, Array 
 def _bad_amounts(message: Message) -> Mapping[str, Array]:
     values = np.array([getattr(message, name) for name in message.amounts])
     good = (values >= 0) & (values < np.inf)
-    return {"malformed": ~good.all(axis=0)} if np.count_nonzero(good) < good.size else {}
+    return {"malformed": ~np.logical_and.reduce(good)} if np.count_nonzero(good) < good.size else {}

@@ -18,6 +18,7 @@ Letter = tuple[int, str, bytes]  # a row of a batch, the other role's name, and 
 
 class Note(Message):
     by: ClassVar[RoleKind]
+    to: ClassVar[RoleKind]
     data: Bytes
 
 
@@ -37,19 +38,23 @@ class NodeToNode(Note):
     by, to = "node", "node"
 
 
-class UeNeighbours(Message):
-    """A UE's neighbours, when they change."""
+class Neighbours(Message):
+    """A role's neighbours, when they change."""
 
-    to, over_air = "ue", False
+    over_air = False
     names: Texts  # between spaces
 
 
-class NodeNeighbours(UeNeighbours):
+class UeNeighbours(Neighbours):
+    to = "ue"
+
+
+class NodeNeighbours(Neighbours):
     to = "node"
 
 
 NOTES: dict[tuple[str, str], type[Note]] = {(k.by, k.to): k for k in (UeToUe, UeToNode, NodeToUe, NodeToNode)}
-NEIGHBOURS = {kind.to: kind for kind in (UeNeighbours, NodeNeighbours)}
+NEIGHBOURS: dict[str, type[Neighbours]] = {"ue": UeNeighbours, "node": NodeNeighbours}
 _NAME = re.compile(r"(ue|node)-(0|[1-9]\d{0,8})")
 
 

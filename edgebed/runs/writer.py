@@ -68,7 +68,7 @@ class Writer:
         tables = {"metrics": table_of(logged.logged_table(entries), logged.SCHEMA)} if entries else {}
         if self._positions:
             tables["positions"] = self._positions.until(self._jobs[0].slots_reached)
-        files = {}
+        files: dict[str, bytes] = {}
         for job in self._jobs:
             tables |= {name: table_of(columns, job.schemas[name]) for name, columns in job.tables().items()}
             if job.router.journal:

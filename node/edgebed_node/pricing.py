@@ -55,9 +55,9 @@ class Pricing(BatchedPolicy):
         settings = self.settings
         self._period = period(settings.bands * settings.power_levels, settings.bytes_per_slot)
         self._pairs = np.zeros(0, np.int64)
-        self._weight = np.zeros(0)  # 0 until the UE has told it
-        self._harm = np.zeros((0, settings.bands, settings.power_levels))
-        self._heard = np.zeros((0, settings.bands))
+        self._weight: Array = np.zeros(0)  # 0 until the UE has told it
+        self._harm: Array = np.zeros((0, settings.bands, settings.power_levels))
+        self._heard: Array = np.zeros((0, settings.bands))
 
     def _places(self, row: Array, ue: Array) -> Array:
         pairs = row * MAX_ENTITIES + ue

@@ -15,9 +15,9 @@ Shapes = tuple[tuple[int, ...], ...]
 
 
 @lru_cache(256)
-def record_type(kind: type[Message], shapes: Shapes) -> np.dtype:
+def record_type(kind: str, shapes: Shapes) -> np.dtype:
     """A field of bytes or text has its length in the record, and its contents after all the records."""
-    columns = zip(kind.columns.items(), shapes, strict=True)
+    columns = zip(KINDS[kind].columns.items(), shapes, strict=True)
     return np.dtype([(name, "<u4" if each.dtype == "O" else each.dtype, shape) for (name, each), shape in columns])
 
 
@@ -25,7 +25,7 @@ def pack(message: Message, edges: Sequence[int] | None = None) -> list[Packed]:
     """The rows between each two `edges`, or all of them as one. Fields are cast to their types."""
     kind, fields = type(message), vars(message)
     shapes = tuple([values.shape[1:] for values in fields.values()])
-    records, contents = np.empty(len(message), record_type(kind, shapes)), []
+    records, contents = np.empty(len(message), record_type(kind.__name__, shapes)), []
     for name, column in kind.columns.items():
         values = fields[name]
         if column.dtype == "O":
@@ -44,7 +44,7 @@ def unpack(pieces: Sequence[Packed]) -> tuple[Message, list[int]]:
     name, shapes, _, _ = pieces[0]
     try:
         kind = KINDS[name]
-        record = record_type(kind, shapes)
+        record = record_type(name, shapes)
         if shapes[:2] != ((), ()) or any(len(piece[2]) % record.itemsize for piece in pieces):
             raise ValueError("a record needs one sender and one receiver, and must be whole")
         records = np.frombuffer(b"".join([piece[2] for piece in pieces]), record)

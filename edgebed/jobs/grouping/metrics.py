@@ -91,13 +91,21 @@ class Metrics:
         compared = sending & known & ~np.isnan(quality.sum((2, 3)))
         values = self._powers.link_values(quality)
         values[~compared] = 0.0
-        terms = (1.0, block.present, utility, block.cycles, energy_j, np.nan_to_num(oracle.utility), oracle.energy_j)
-        terms += (
-            sending,
-            compared,
-            worth(values, block.level),
-            game.cycles(block.rate_bps.sum((2, 3))),
-            *self._yardsticks.rate_check(block),
+        reported_bps, model_bps = self._yardsticks.rate_check(block)
+        terms = Sums(
+            known=known,
+            present=block.present,
+            utility=utility,
+            cycles=block.cycles,
+            energy_j=energy_j,
+            oracle=np.nan_to_num(oracle.utility),
+            oracle_energy_j=oracle.energy_j,
+            sending=sending,
+            compared=compared,
+            played=worth(values, block.level),
+            delivered_cycles=game.cycles(block.rate_bps.sum((2, 3))),
+            reported_bps=reported_bps,
+            model_bps=model_bps,
         )
         sums = np.stack([np.where(known, term, 0.0) for term in terms], 1)
         usable = np.logical_or.accumulate(block.node >= 0) | self._usable

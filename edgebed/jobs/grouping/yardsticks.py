@@ -64,7 +64,7 @@ class Yardsticks:
         cell = (self._games(block)[:, :, None] * nodes + block.node % nodes).ravel()
         load = np.bincount(cell, np.nan_to_num(bits).ravel(), slots * self._runs * nodes)
         capacity = np.array([slot_bits(scenario, node) for node in range(nodes)])
-        return (load.reshape(slots, self._runs, nodes) > capacity).any(2)
+        return np.count_nonzero(load.reshape(slots, self._runs, nodes) > capacity, axis=2) > 0
 
     def _games(self, block: Block) -> Array:
         return np.arange(len(block.slots))[:, None] * self._runs + self._run
@@ -81,10 +81,10 @@ class Yardsticks:
         """What the oracle takes these levels to deliver."""
         return self._game.link.rate_bps(self._model_quality(block, level) * self._powers.power_w(level))
 
-    def rate_check(self, block: Block) -> tuple[Array | float, Array | float]:
+    def rate_check(self, block: Block) -> tuple[Array, Array]:
         """Each `[slot, entity]`'s rate as the radio reported it, and as it follows from the gains."""
         if not self._own_rates:
-            return 0.0, 0.0
+            return np.zeros(block.cycles.shape), np.zeros(block.cycles.shape)
         model_bps = self.model_rate_bps(block, block.level)
         both = ~np.isnan(model_bps + block.rate_bps)
         return np.where(both, block.rate_bps, 0).sum((2, 3)), np.where(both, model_bps, 0).sum((2, 3))
