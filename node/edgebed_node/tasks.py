@@ -40,7 +40,7 @@ class TaskNode(Role):
         self._began_s: float | None = None
         speeds = [repeated(settings.cpu_hz, node) for node in (self.entities // members.runs).tolist()]
         shared = {name: getattr(settings, name) for name in PolicySettings.model_fields}
-        each = [PolicySettings(**shared | {"capacity_hz": hz}) for hz in speeds]
+        each = [PolicySettings.model_validate(shared | {"capacity_hz": hz}) for hz in speeds]
         kind, built_in = policy_class(settings.policy), settings.policy in NODE_POLICIES
         self.policies = Plugins(self, kind, each, self._mailbox.neighbours, built_in)
         self._cpus = [
