@@ -20,6 +20,8 @@ LARGEST_MOVING_STEP = 0.5
 DOUBT = 0.002  # what a link without a pilot gains with each feedback, at first
 DOUBT_FADING = 300  # feedbacks after which that has halved
 DOUBT_PER_MOVING_STEP = 0.05
+SECOND_LOOK = 15  # times the doubt, toward twice a link's value, if scans say nothing of the gains
+SECOND_LOOK_FADING = 40  # feedbacks after which that has fallen to 1/e
 SILENCE = 20  # feedbacks for which a silent node is shunned, if it is not measured again
 
 
@@ -134,4 +136,11 @@ class Forecast:
         values = self.mean[rows] + trust[:, None, None, None] * self._deviation[rows]
         if self._has_doubts:
             values += self._doubt[rows][..., None] * np.maximum(self.alone[rows] - values, 0)
+            values += self._second_look(rows, values)
         return values
+
+    def _second_look(self, rows: Array, values: Array) -> Array:
+        """UEs that know no gains all try links at once, so an early measurement may be of a link that was shared."""
+        early = self._gains_alike[rows] * np.exp(-self._blind_feedbacks[rows] / SECOND_LOOK_FADING)
+        hope = np.minimum(SECOND_LOOK * self._doubt[rows], 1) * early[:, None, None]
+        return hope[..., None] * np.maximum(np.minimum(self.alone[rows], 2 * values) - values, 0)
