@@ -63,9 +63,10 @@ def why_not(out):
 
     def test(title, figure, settings, **vary):
         axes = {key.replace("__", "."): values for key, values in vary.items()}
-        table = sweep(out / title, "paper-grouping", 8, axes, settings)
+        options = {"overrides": {"seed": FIRST} | settings, "seeds": 8, "out": out / title, "plots": False}
+        table = edgebed.sweep("paper-grouping", axes, **options)
         print(f"{title}: {figure}")
-        show(table.groupby([key.rpartition("__")[2] for key in vary])[figure].mean())
+        show(table.groupby(list(axes))[f"grouping.{figure}"].mean())
 
     sizes = [{"name": n, "network": {"nodes": n, "ues": n * 3 // 5, "area_m": 100 * n**0.5}} for n in (5, 25)]
     test("one density", "sum_utility", {}, size=sizes)
