@@ -12,7 +12,7 @@ from typing import Any
 
 from edgebed.report.words import Data
 
-JOBS = ("grouping", "tasks", "offloading")
+JOBS = ("grouping", "tasks", "offloading", "federated_air")
 
 
 def jobs_in(summary: Data) -> list[str]:

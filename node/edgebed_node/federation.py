@@ -8,17 +8,22 @@ from safetensors import SafetensorError
 from safetensors.torch import load
 
 from edgebed_core.offloading.datasets import load_dataset
+from edgebed_core.offloading.repeatable import repeatable
 from edgebed_core.offloading.settings import Training
-from edgebed_core.offloading.training import Trainer
+from edgebed_core.offloading.training import Log, Trainer, plugin_class, plugin_settings
 from edgebed_core.offloading.weights import Unusable, Weights, federated_average, read_update, to_bytes
+from edgebed_core.streams import derive
 
 
 class Federation:
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, log: Log = lambda **values: None) -> None:
         data = load_dataset(training)
         self._trainer = Trainer(training, data)
         self._x, self._y = torch.from_numpy(data.x_test), torch.from_numpy(data.y_test)
-        self.model = self._trainer.initial
+        self.model, self._log, self._seed = self._trainer.initial, log, training.seed
+        aggregator = plugin_class(training.federated.aggregator, "aggregators", "aggregate")
+        with repeatable(derive(self._seed, "aggregator")):
+            self._aggregator = aggregator(plugin_settings(training, log)) if aggregator else None
 
     def resume(self, weights: bytes) -> None:
         self.model = self._trainer.weights_from(weights)
@@ -34,7 +39,17 @@ class Federation:
                 except Unusable as reason:
                     left_out[delivery.sender] = str(reason)
 
-        self.model = federated_average(usable(), self.model) or self.model
+        if self._aggregator is None:
+            self.model = federated_average(usable(), self.model) or self.model
+        elif updates := list(usable()):
+            with repeatable(derive(self._seed, "aggregator", round), gradients=False):
+                merged = self._aggregator.aggregate(self.model, updates)
+            try:
+                self.model = read_update(to_bytes(merged), self.model)
+            except Unusable:
+                raise ValueError(
+                    "the aggregator must return finite weights with the model's names and shapes"
+                ) from None
         return left_out
 
     def accuracy(self) -> float:
@@ -49,9 +64,19 @@ class Federation:
             raise Unusable(delivery.problem)
         if not delivery.cpu_units:
             return read_update(delivery.payload, self.model)
+        return read_update(self._train(delivery.sender, delivery.payload, self.model, round), self.model)
+
+    def train_for(self, client: int, shard: bytes, weights: bytes, round: int) -> tuple[bytes, str]:
+        """A client's new weights, or the reason why it has none."""
         try:
-            shard = load(delivery.payload)
+            return self._train(client, shard, self._trainer.weights_from(weights), round), ""
+        except Unusable as reason:
+            return b"", str(reason)
+
+    def _train(self, client: int, file: bytes, weights: Weights, round: int) -> bytes:
+        try:
+            shard = load(file)
             x, y = shard["x"], shard["y"]
         except (SafetensorError, KeyError):
             raise Unusable("unreadable shard") from None
-        return read_update(self._trainer.train(self.model, x, y, delivery.sender, round), self.model)
+        return self._trainer.train(weights, x, y, client, round, self._log)

@@ -1,5 +1,7 @@
 """The trusted server: it computes for clients that offload, and keeps the federation's model."""
 
+from functools import partial
+
 from edgebed_core.messages import Inbox, Outbox
 from edgebed_core.offloading import costs
 from edgebed_core.offloading.messages import Aggregate, Averaged, Delivery, Resume, Served, from_rows, rows_of
@@ -17,7 +19,7 @@ class Server(Role):
         if settings.training:
             from edgebed_node.federation import Federation
 
-            self._federation = Federation(settings.training)
+            self._federation = Federation(settings.training, partial(self.log, 0))
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
         if Resume in inbox:

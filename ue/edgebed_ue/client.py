@@ -1,5 +1,6 @@
 """The offloading side of a UE: it reports its state, then trains or uploads as its battery allows."""
 
+from functools import partial
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -132,7 +133,9 @@ class Clients(Role):
             if work.offloaded:
                 payload = shard.to_bytes()
             else:
-                payload, problem = shard.train(weights, client.poll.round)
+                payload, problem = shard.train(
+                    weights, client.poll.round, partial(self.log, self.members.indices.index(index))
+                )
         return {
             "sender": index,
             "receiver": self.settings.server,

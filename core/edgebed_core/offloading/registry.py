@@ -24,3 +24,12 @@ POLICIES = {
     "offload-only": Policy("edgebed_controller.policies:OffloadOnly", baseline=True),
     "random": Policy("edgebed_controller.policies:Random", baseline=True),
 }
+
+# With federated.over_air, a policy gives each client a place instead of units.
+AIR_POLICIES = {
+    "dqn": Policy("edgebed_controller.dqn.air:AirDqn", learns=True),
+    "greedy": Policy("edgebed_controller.placing:Greedy", baseline=True),
+    "local-only": Policy("edgebed_controller.placing:LocalOnly", baseline=True),
+    "offload-only": Policy("edgebed_controller.placing:OffloadOnly", baseline=True),
+    "random": Policy("edgebed_controller.placing:Random", baseline=True),
+}

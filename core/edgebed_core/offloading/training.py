@@ -1,7 +1,8 @@
 """Training on one shard. A client and the server run this same code, so who trains changes no bit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import ceil
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -17,6 +18,21 @@ from edgebed_core.plugins import load_plugin
 from edgebed_core.streams import derive
 
 MAX_ROUND_BYTES = 2_000_000_000  # the model's size times the clients, as a round holds an update from each
+
+
+Log = Callable[..., None]
+
+
+def plugin_settings(training: Training, log: Log) -> SimpleNamespace:
+    """The `[federated]` table, as a trainer or an aggregator gets it."""
+    return SimpleNamespace(**dict(training.federated), training=True, log=log)
+
+
+def plugin_class(name: str | None, group: str, method: str) -> Any:
+    kind = load_plugin(name, group) if name else None
+    if kind and not hasattr(kind, method):
+        raise BadInput(f"{name} has no method {method}")
+    return kind
 
 
 def _try_out(model: nn.Module, sample: torch.Tensor) -> tuple[tuple[int, ...], int]:
@@ -68,6 +84,8 @@ class Trainer:
                 f"the federated model has {size:,} bytes and there are {training.clients} clients; "
                 f"the limit on their product is {MAX_ROUND_BYTES:,}"
             )
+        self._training, self.model_bits = training, 8.0 * size
+        self._plugin = plugin_class(self._settings.trainer, "trainers", "step")
         self.flops_per_sample = 3 * forward_flops  # the backward pass costs twice the forward
 
     def _perceptron(self, features: int, classes: int) -> nn.Module:
@@ -78,7 +96,7 @@ class Trainer:
         """An empty file stands for the initial weights, which every role can work out."""
         return load(file) if file else self.initial
 
-    def train(self, weights: Weights, x: torch.Tensor, y: torch.Tensor, client: int, round: int) -> bytes:
+    def train(self, weights: Weights, x: torch.Tensor, y: torch.Tensor, client: int, round: int, log: Log) -> bytes:
         """The weights after training from `weights`. Raises `Unusable` if the model cannot learn from this shard."""
         if not len(y):
             raise Unusable("empty shard")
@@ -86,9 +104,13 @@ class Trainer:
         self.model.load_state_dict(weights)
         self.model.train()
         with repeatable(derive(self._seed, "train", client, round)):
+            # A plug-in starts afresh for each client and round, so that who trains changes no bit.
+            step = (
+                self._plugin(plugin_settings(self._training, log), self.model).step if self._plugin else self._descend
+            )
             for _ in range(settings.epochs):
                 for batch in torch.randperm(len(y)).tensor_split(ceil(len(y) / settings.batch_size)):
-                    self._descend(x[batch], y[batch])
+                    step(x[batch], y[batch])
         return to_bytes(self.model.state_dict())
 
     def _descend(self, x: torch.Tensor, y: torch.Tensor) -> None:
@@ -120,17 +142,18 @@ class Shard:
     def __init__(self, training: Training, trainer: Trainer, data: Dataset, client: int) -> None:
         self._trainer, self._client, own = trainer, client, data.owner == client
         self._x, self._y = torch.from_numpy(data.x[own]), torch.from_numpy(data.y[own])
-        self.samples = len(self._y)
+        self.samples, self.model_bits = len(self._y), trainer.model_bits
         flops = trainer.flops_per_sample * self.samples * training.federated.epochs
         self.task = Task(8.0 * (self._x.nbytes + self._y.nbytes), flops * training.federated.cycles_per_flop)
 
     def to_bytes(self) -> bytes:
         return save({"x": self._x, "y": self._y})
 
-    def train(self, weights: bytes, round: int) -> tuple[bytes, str]:
+    def train(self, weights: bytes, round: int, log: Log) -> tuple[bytes, str]:
         """Its new weights, or the reason why it has none."""
         try:
-            return self._trainer.train(self._trainer.weights_from(weights), self._x, self._y, self._client, round), ""
+            start = self._trainer.weights_from(weights)
+            return self._trainer.train(start, self._x, self._y, self._client, round, log), ""
         except Unusable as reason:
             return b"", str(reason)
 

@@ -44,7 +44,7 @@ class Node(Section):
         if not scenario.grouping.enabled:
             raise ValueError("node.policy decides in slots, and grouping.enabled is false")
         built_in, job = NODE_POLICIES.get(self.policy), scenario.jobs[0]
-        if built_in and job not in built_in.jobs:
+        if built_in and job not in built_in.jobs and not scenario.federated.over_air:
             raise ValueError(f"node.policy {self.policy} is for {' and '.join(built_in.jobs)}, and this run has {job}")
         if built_in and built_in.needs_queue and job == "grouping" and not scenario.feedback.queued:
             raise ValueError(f'node.policy {self.policy} orders a queue, so it needs feedback.delay = "capacity"')

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from edgebed_core.offloading.registry import POLICIES
+from edgebed_core.offloading.registry import AIR_POLICIES, POLICIES
 from edgebed_core.scenario.base import (
     Count,
     Decibels,
@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from edgebed_core.scenario.whole import Scenario
 
 
-PolicyName = Annotated[str, part_name(tuple(POLICIES), "policies")]
+PolicyName = Annotated[str, part_name(tuple(POLICIES | AIR_POLICIES), "policies")]
 Widths = Annotated[list[Annotated[Int, Field(ge=1, le=1024)]], OneOrMore, Field(max_length=8)]
+Nodes = Annotated[list[Annotated[Int, Field(ge=0)]], OneOrMore, Field(max_length=100)]
 
 
 class Offloading(Section):
     enabled: bool = setting(True, "the first UEs also take part in federated rounds")
-    policy: PolicyName = setting("dqn", f"{', '.join(POLICIES)} or a plug-in")
+    policy: PolicyName = setting("dqn", f"{', '.join(POLICIES | AIR_POLICIES)} or a plug-in")
     objective: Annotated[Literal["max", "sum"], Word] = setting("max", "of the clients' delays in a round: max or sum")
     clients: Int = setting(3, "how many UEs", ge=1, le=200)
     local_cpu_hz: Positives = setting([1e9, 2e9, 3e9], "repeated over the clients")
@@ -74,6 +75,10 @@ class Offloading(Section):
     def check(self, scenario: "Scenario") -> None:
         if scenario.federated.enabled and not self.enabled:
             raise ValueError("federated.enabled needs offloading.enabled")
+        known = AIR_POLICIES if scenario.federated.over_air else POLICIES
+        if self.enabled and self.policy in POLICIES | AIR_POLICIES and self.policy not in known:
+            over_air = str(scenario.federated.over_air).lower()
+            raise ValueError(f"with federated.over_air = {over_air}, offloading.policy is one of {', '.join(known)}")
         most = POLICIES[self.policy].max_clients if self.policy in POLICIES else None
         if self.enabled and most and self.clients > most:
             raise ValueError(f"offloading.policy {self.policy} takes at most {most} clients; use dqn-shared or exact")
@@ -93,3 +98,29 @@ class Federated(Section):
     batch_size: Count = setting(32, "of SGD")
     learning_rate: Positive = setting(0.6, "of SGD")
     cycles_per_flop: Positive = setting(1.0, "turns the model's counted operations into cycles")
+    trainer: str | None = setting(None, "file.py:Class that takes a client's training steps; plain SGD if unset")
+    aggregator: str | None = setting(None, "file.py:Class that merges the updates; their weighted mean if unset")
+    options: dict[str, Any] = setting({}, "handed to the trainer and the aggregator")
+    over_air: bool = setting(False, "shards and models cross the slots' radio, beside the other UEs' streams")
+    trusted_nodes: Nodes = setting([], "over_air: may train on a shard, as the macro station may")
+    train_slots: Int = setting(0, "over_air: the evaluation begins at this slot, and a policy learns until then", ge=0)
+    baselines: bool = setting(True, "over_air: play the built-in policies after the run")
+
+    def check(self, scenario: "Scenario") -> None:
+        if not self.over_air:
+            return
+        if not self.enabled:
+            raise ValueError("federated.over_air needs federated.enabled")
+        default = {name: field.default for name, field in Offloading.model_fields.items()}
+        for given, what in (
+            (scenario.tasks.enabled, "tasks.enabled"),
+            (scenario.feedback.queued, 'feedback.delay = "capacity"'),
+            (scenario.privileged, "a privileged learner"),
+            (scenario.node.policy != "fifo", "node.policy"),
+            (scenario.messages.bytes_per_slot, "messages.bytes_per_slot"),
+            (scenario.grouping.checkpoint, "grouping.checkpoint"),
+            (scenario.offloading.battery_j != default["battery_j"], "offloading.battery_j"),
+            (any(fault.kind == "delay" for fault in scenario.faults), "a fault of the kind delay"),
+        ):
+            if given:
+                raise ValueError(f"federated.over_air does not go with {what}")

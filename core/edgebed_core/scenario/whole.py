@@ -108,6 +108,8 @@ class Scenario(Section):
     @property
     def jobs(self) -> list[str]:
         """The packages of `edgebed.jobs` that it runs. One that plays slots comes first."""
+        if self.federated.over_air:
+            return ["federated_air"]
         slotted = "tasks" if self.tasks.enabled else "grouping"
         return [name for name in (slotted, "offloading") if getattr(self, name).enabled]
 
@@ -136,6 +138,16 @@ class Scenario(Section):
             tasks = dict(tasks)
         if isinstance(grouping, dict) and isinstance(tasks, dict) and tasks.get("enabled") is True:
             return given | {"grouping": {key: value for key, value in grouping.items() if key != "enabled"}}
+        return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _air_has_slots(cls, given: Any) -> Any:
+        """Rounds over the air are played in slots, in which the UEs that are no clients stream."""
+        tables = given if isinstance(given, dict) else {}
+        grouping, federated = tables.get("grouping"), tables.get("federated")
+        if isinstance(grouping, dict) and isinstance(federated, dict) and federated.get("over_air") is True:
+            return given | {"grouping": grouping | {"enabled": True}}
         return given
 
     @model_validator(mode="after")

@@ -18,7 +18,7 @@ def figures(run: Run) -> Iterator[Plot | Table]:
     if summary["offloading"]["delay_s"] is not None:
         yield _delay(summary["offloading"])
     if summary["federated"] and any(overview["curves"]["training"].values()):
-        yield _accuracy(overview["curves"]["training"])
+        yield accuracy_plot(overview["curves"]["training"])
     if overview["decision"]:
         yield _decision(overview["decision"])
 
@@ -63,7 +63,7 @@ def _delay(offloading: Data) -> Plot:
     return Plot("delay", "Offloading delay", "Every policy meets the same evaluation rounds. Less is better.", axes)
 
 
-def _accuracy(training: Data) -> Plot:
+def accuracy_plot(training: Data) -> Plot:
     axes = new_axes("Model time (s)", "Test accuracy (%)")
     for name, rows in training.items():
         points = [(row["time_s"], 100 * row["accuracy"]) for row in rows if row["accuracy"] is not None]
@@ -71,7 +71,7 @@ def _accuracy(training: Data) -> Plot:
             axes.plot(*zip(*points), color=colour(name), marker=".", markersize=4, linewidth=1.2, label=name)
     axes.axhline(90, color=FAINT, linewidth=1, zorder=0)
     legend(axes)
-    return Plot("accuracy", "Federated training", "Model time is the sum of the rounds' delays.", axes)
+    return Plot("accuracy", "Federated training", "Model time counts from the first round.", axes)
 
 
 def _decision(clients: list[Data]) -> Table:

@@ -29,7 +29,7 @@ def headlines(summary: Data) -> Iterator[Headline]:
     if offloading["delay_s"] is not None or offloading.get("delay_note"):
         yield from _offloading(offloading)
     if federated:
-        yield from _federated(federated)
+        yield from federated_headlines(federated)
 
 
 def _delays(delays_s: Data) -> str:
@@ -55,7 +55,7 @@ def _offloading(offloading: Data) -> Iterator[Headline]:
         yield Headline("Clients", ", ".join(mishaps))
 
 
-def _federated(federated: Data) -> Iterator[Headline]:
+def federated_headlines(federated: Data) -> Iterator[Headline]:
     if federated["accuracy"] is not None:
         yield Headline("Accuracy", "on the test set", f"{federated['accuracy']:.1%}", ACCURACY)
         times = federated["time_to_90_s"]

@@ -33,9 +33,7 @@ def parts(
     without_policy = settings.model_copy(update={"policy": "exact", "checkpoint": None, "options": {}})
     tasks = timed_tasks or [_stated_task(scenario)]
     clients = ClientSettings(offloading=without_policy, training=training, tasks=tasks, server=server)
-    imports = []
-    if training:
-        imports = ["edgebed_core.offloading.training", "numpy" if scenario.federated.data_file else "sklearn.datasets"]
+    imports = torch_imports(scenario) if training else []
     # The job is centralized by design, and the journal keeps no models from which to replay it.
     return [
         Part("ue", Clients, clients, range(settings.clients), client_seed, decentralized=False, imports=imports),
@@ -64,9 +62,20 @@ def tasks_of(scenario: Scenario) -> list[Task]:
 def check(scenario: Scenario) -> None:
     """This loads the user's policy, model and data."""
     check_policy(scenario.offloading)
+    check_training(scenario)
+
+
+def torch_imports(scenario: Scenario) -> list[str]:
+    return ["edgebed_core.offloading.training", "numpy" if scenario.federated.data_file else "sklearn.datasets"]
+
+
+def check_training(scenario: Scenario) -> None:
     federated = scenario.federated
     if federated.enabled and not federated.data_file:
         require("sklearn", "digits")
     # The defaults are sound, and torch is slow to load.
     if federated.enabled and federated.model_fields_set != {"enabled"}:
+        from edgebed_core.offloading.training import plugin_class
+
+        plugin_class(federated.aggregator, "aggregators", "aggregate")
         tasks_of(scenario)
