@@ -1,5 +1,6 @@
 """Write a Docker Compose file for a scenario: a container for each role, none with a path to another."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from edgebed import container
 from edgebed.runs.bundle import Bundle, pack
 from edgebed.sweeps.fingerprint import source_digest
 from edgebed_core.errors import BadInput
+from edgebed_core.offloading.datasets import load_dataset, shard_file
+from edgebed_core.offloading.settings import training_settings
 from edgebed_core.scenario import Scenario
 from edgebed_core.scenario.text import toml_value
 from edgebed_core.wire.transport import is_local
@@ -128,6 +131,9 @@ def _role(role: str, scenario: Scenario, bundle: Bundle, address: str | None, ke
     command = [kind, f"--index={index}"] if index else [kind]
     command += [f"--connect={address or SOCKET}", f"--join-s={scenario.clock.join_s:g}", "--in-container"]
     inputs = _inputs(bundle, _keys_read_by(role, scenario))
+    if role in _clients(scenario):  # its own shard stands in for the data file
+        shard = f"./{shard_folder(scenario)}/{role}.npz"
+        inputs += [_bind(shard, f"/work/{place}") for place in bundle.places.get("federated.data_file", [])]
     if keys:
         own_keys = _bind(keys.absolute() / role, container.KEYS)
         command.append(f"--keys={container.KEYS}")
@@ -138,6 +144,26 @@ def _role(role: str, scenario: Scenario, bundle: Bundle, address: str | None, ke
         "command": command,
         "volumes": [f"air:{container.AIR}:ro", *inputs],
     }
+
+
+def _clients(scenario: Scenario) -> list[str]:
+    return scenario.roles[: scenario.offloading.clients] if scenario.federated.enabled else []
+
+
+def shard_folder(scenario: Scenario) -> str:
+    """Beside the compose file. Its name follows from its contents, so no scenario replaces another's shards."""
+    return f"shards-{hashlib.sha256(training_settings(scenario).model_dump_json().encode()).hexdigest()[:12]}"
+
+
+def write_shards(scenario: Scenario, beside: Path) -> None:
+    """Deal the data file to the clients, each of which mounts its own shard alone."""
+    if not (scenario.federated.enabled and scenario.federated.data_file):
+        return
+    training, folder = training_settings(scenario), beside / shard_folder(scenario)
+    data = load_dataset(training)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for client, role in enumerate(_clients(scenario)):
+        (folder / f"{role}.npz").write_bytes(shard_file(training, data, client))
 
 
 def _keys_read_by(role: str, scenario: Scenario) -> list[str]:
@@ -151,8 +177,11 @@ def _keys_read_by(role: str, scenario: Scenario) -> list[str]:
         keys += ["tasks.policy", "tasks.options"]
     else:
         keys += ["node.policy", "node.options", "node.checkpoint"]
-    if kind == "node" or role in scenario.roles[: scenario.offloading.clients]:
+    trusted = scenario.federated.trusted_nodes if scenario.federated.over_air else []
+    if role in (scenario.macro, *(f"node-{node}" for node in trusted)):
         keys += [f"federated.{name}" for name in ("data_file", "model", "trainer", "aggregator", "options")]
+    elif role in _clients(scenario):
+        keys += [f"federated.{name}" for name in ("model", "trainer", "options")]
     return keys
 
 

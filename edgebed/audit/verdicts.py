@@ -19,6 +19,7 @@ from edgebed.audit.links import Links
 from edgebed.audit.locality import locality
 from edgebed.audit.players import Player, Source, players_of, source_of
 from edgebed.audit.records import Records, read_journal
+from edgebed.audit.shards import shards
 from edgebed.jobs.registry import job_parts
 from edgebed.runs.folder import Run
 from edgebed.runs.locks import reading
@@ -30,7 +31,7 @@ def audit_run(run: Run | str | Path, trust: bool = False) -> dict[str, Any]:
     """`trust` allows the run's own plug-ins to be replayed, which runs their code. Nothing is written."""
     run = run if isinstance(run, Run) else Run(run)
     with reading(run.path):
-        claims = Audit(run, trust).claims()
+        claims = Audit(run, trust).claims() | shards(run)
     return {"format": 1, "verdict": worst(each["verdict"] for each in claims.values()), "claims": claims}
 
 

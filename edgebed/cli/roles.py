@@ -32,7 +32,7 @@ def compose(
 ) -> None:
     """Write a compose file for a scenario."""
     scenario = load(source, settings)
-    from edgebed.compose import compose_file
+    from edgebed.compose import compose_file, write_shards
     from edgebed.runs.prepare import check_engine
     from edgebed.runs.settle import settle
 
@@ -41,13 +41,14 @@ def compose(
     if keys and (lacking := [role for role in ("channel", *scenario.roles) if not (keys / role).is_dir()]):
         raise BadInput(f"{keys} has no key for {lacking[0]}; make them with `edgebed keys`")
     text = compose_file(scenario, _build_context(out, is_default=not (source or settings)), connect, keys)
-    if out is None:
-        print(text, end="")
-        return
-    if out.exists() and not overwrite:
+    if out and out.exists() and not overwrite:
         raise BadInput(f"{out} exists; choose another file, or pass --overwrite")
     try:
-        out.write_text(text, encoding="utf-8")
+        write_shards(scenario, out.parent if out else Path())
+        if out:
+            out.write_text(text, encoding="utf-8")
+        else:
+            print(text, end="")
     except OSError as error:
         raise BadInput(f"cannot write {out}: {error.strerror}") from None
 

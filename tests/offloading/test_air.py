@@ -3,10 +3,15 @@
 from math import log2
 from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 
 import edgebed
-from support import EXAMPLES
+from edgebed.compose import compose_file, write_shards
+from edgebed_core.offloading.settings import training_settings
+from edgebed_core.offloading.training import load_shards
+from support import EXAMPLES, assert_same_tables
 
 SMALL = {
     "slots": 2000,
@@ -76,6 +81,13 @@ def test_a_shard_goes_only_to_a_trusted_node(run):
     own = SMALL | {"offloading.policy": "own.py:Places"}
     done = run(own | {"offloading.options.places": [0, "skip", "local"]}, "federated-air")
     assert done.summary["federated_air"]["shards"] == {"node-0": 3} and done.summary["federated_air"]["skipped"] == 3
+    found = edgebed.audit_run(done)["claims"]["shards"]
+    assert (
+        found["evidence"] == ["ue-0's shard went to node-0, which is trusted, 3 times"] and found["verdict"] == "pass"
+    )
+    settings = done.path / "scenario.toml"
+    settings.write_text(settings.read_text().replace("trusted_nodes = [0]", "trusted_nodes = [1]"))
+    assert edgebed.audit_run(done.path)["claims"]["shards"]["verdict"] == "fail"
     with pytest.raises(edgebed.RunFailed, match="place must return one of"):
         run(own | {"offloading.options.places": [1, "skip", "local"]}, "federated-air")
 
@@ -99,3 +111,35 @@ def test_an_aggregator_makes_the_model(run):
     )
     done = run({"federated.aggregator": "own.py:Stubborn", "offloading.rounds": 2}, "federated")
     assert done.table("federated").accuracy.nunique() == 1 and done.table("metrics").value.tolist() == [1438] * 2
+
+
+def test_the_engines_agree_in_a_rough_world(run):
+    rough = {
+        "network": {"ues": 4, "nodes": 3, "speed_mps": 20, "mean_present_slots": 60, "mean_absent_slots": 5},
+        "channel": {"link": "nr", "bands": 2},
+        "feedback.loss": 0.2,
+        "offloading": {"policy": "greedy", "deadline_s": 5, "offline_probability": 0.2},
+        "federated.train_slots": 30,
+        "faults": [
+            {"kind": "drop", "role": "ue-1", "slot": 10},
+            {"kind": "kill", "role": "macro", "slot": 35, "slots": 6},
+            {"kind": "restart", "role": "controller", "slot": 40},
+        ],
+    }
+    scenario = edgebed.Scenario.load("federated-air", SMALL)
+    assert_same_tables(*(run(rough, scenario, engine) for engine in ("inline", "processes")))
+
+
+def test_under_compose_a_client_mounts_its_own_shard_alone():
+    x = np.random.default_rng(0).normal(size=(50, 4))
+    np.savez("data.npz", x=x, y=np.arange(50) % 3)
+    scenario = edgebed.Scenario.load("federated", {"federated.data_file": "data.npz"})
+    write_shards(scenario, Path())
+    volumes = yaml.safe_load(compose_file(scenario, None))["services"]["ue-1"]["volumes"]
+    (source,) = [each["source"] for each in volumes if isinstance(each, dict)]
+    training = training_settings(scenario)
+    mounted = training.model_copy(update={"federated": training.federated.model_copy(update={"data_file": source})})
+    own, whole = (load_shards(each, [1])[1] for each in (mounted, training))
+    assert own.train(b"", 0, print) == whole.train(b"", 0, print) and len(np.load(source)["x"]) == own.samples == 8
+    with pytest.raises(edgebed.BadInput, match="run `edgebed compose` again"):
+        load_shards(mounted.model_copy(update={"data_digest": "edited"}), [1])

@@ -1,5 +1,6 @@
 """The data of a federated run: a test set, and which samples each client holds."""
 
+import io
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from edgebed_core.streams import stream
 
 MAX_BYTES = 800_000_000
 MAX_LABEL = 100_000
+DEALT = "edgebed_shard"  # the array that marks one client's file
 
 
 class Dataset(NamedTuple):
@@ -25,6 +27,8 @@ class Dataset(NamedTuple):
 
 def load_dataset(training: Training) -> Dataset:
     settings, rng = training.federated, stream(training.seed, "split")
+    if settings.data_file and (dealt := _read_shard(Path(settings.data_file), training)):
+        return dealt
     arrays = _read(Path(settings.data_file)) if settings.data_file else _digits()
     x, y = arrays["x"], arrays["y"]
     order = rng.permutation(len(y))
@@ -41,6 +45,36 @@ def load_dataset(training: Training) -> Dataset:
     if problem := _nothing_to_learn(data, own_model=settings.model is not None):
         raise BadInput(f"{settings.data_file or 'the digits'}: {problem}")
     return data
+
+
+def shard_file(training: Training, data: Dataset, client: int) -> bytes:
+    """A data file for one client's container. Of the others' data it holds only the number of classes."""
+    own, file = data.owner == client, io.BytesIO()
+    last_class = max(data.y.max(), data.y_test.max())
+    np.savez(file, x=data.x[own], y=data.y[own], last_class=last_class, client=client, **{DEALT: _stamp(training)})
+    return file.getvalue()
+
+
+def _stamp(training: Training) -> str:
+    """All that decides who holds which sample."""
+    settings = training.federated
+    split = settings.split, settings.concentration, settings.test_share
+    return repr((training.data_digest, training.seed, training.clients, *split))
+
+
+def _read_shard(path: Path, training: Training) -> Dataset | None:
+    """What `shard_file` wrote; None for any other file."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with np.load(path, allow_pickle=False) as file:
+        if DEALT not in file:
+            return None
+        if file[DEALT] != _stamp(training):
+            raise BadInput(f"{path} is a shard of other data, or of another split; run `edgebed compose` again")
+        x, y = file["x"], file["y"]
+        return Dataset(
+            x, y, np.zeros((1, *x.shape[1:]), x.dtype), file["last_class"][None], np.full(len(y), file["client"])
+        )
 
 
 def _nothing_to_learn(data: Dataset, own_model: bool) -> str | None:

@@ -11,7 +11,7 @@ from edgebed.jobs.base import Columns, Result, Setup
 from edgebed.jobs.federated_air.parts import parts
 from edgebed.jobs.federated_air.rounds import AirRounds
 from edgebed.jobs.offloading.job import FEDERATED
-from edgebed.jobs.offloading.metrics import time_to_target_s
+from edgebed.jobs.offloading.metrics import accuracy_curve, time_to_target_s
 from edgebed_channel.radios import open_radio
 from edgebed_channel.recorder import schema
 from edgebed_core.offloading.registry import AIR_POLICIES
@@ -104,9 +104,8 @@ class FederatedAirJob(AirRounds):
             "streams_bps": self.streamed_bits / (self.slot * self.game.slot_s) if self.slot else None,
             "baselines_note": self._no_baselines,
         }
-        accuracy = {key: [row[key] for row in tested] for key in ("time_s", "accuracy")}
         summary = {"federated_air": figures, "federated": federated} | self.shared_summary(0)
-        return [Result(summary, {"training": histories, "accuracy": accuracy})]
+        return [Result(summary, {"training": histories, "accuracy": accuracy_curve(self.history)})]
 
 
 JOB = FederatedAirJob

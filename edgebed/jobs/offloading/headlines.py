@@ -18,7 +18,10 @@ MEASURES = {
 CURVES = {
     "training": Curve(
         "Training", "episode", "delay_s", "Training (episodes)", "Delay of a round (s)", ("episodes",), plotted=True
-    )
+    ),
+    "accuracy": Curve(
+        "Federated training", "time_s", "accuracy", "Model time (s)", "Test accuracy", ("accuracy",), plotted=True
+    ),
 }
 MISHAPS = {"sat_out": "sat out", "late": "late", "away": "away", "uncontrolled_rounds": "rounds without the controller"}
 

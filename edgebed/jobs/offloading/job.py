@@ -9,7 +9,7 @@ import pyarrow as pa
 from edgebed.jobs.base import Columns, Result, Setup
 from edgebed.jobs.offloading import yardsticks
 from edgebed.jobs.offloading.conditions import Conditions
-from edgebed.jobs.offloading.metrics import ClientRow, Metrics, time_to_target_s
+from edgebed.jobs.offloading.metrics import ClientRow, Metrics, accuracy_curve, time_to_target_s
 from edgebed.jobs.offloading.rounds import CONTROLLER, Rounds
 from edgebed_controller.checkpoint import read_checkpoint
 from edgebed_core.roles import Part
@@ -58,6 +58,7 @@ class OffloadingJob(Rounds):
         episodes = list(self.metrics.episodes.items())
         episodes = episodes[:: 1 + len(episodes) // CURVE_POINTS]
         curves = {
+            "accuracy": accuracy_curve(self.metrics.federated),
             "training": {name: metrics.federated for name, metrics in policies.items()},
             "episodes": {
                 "episode": [number for number, _ in episodes],

@@ -1,7 +1,9 @@
 """The record of the rounds: each client's delay, each round's score, and the course of the federated training."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from math import ceil, log2
 from typing import Any, NamedTuple
 
 from edgebed.jobs.offloading.permits import Terms
@@ -136,3 +138,13 @@ class Metrics:
 
 def time_to_target_s(federated: list[dict[str, Any]]) -> float | None:
     return next((row["time_s"] for row in federated if (row["accuracy"] or 0) >= TARGET_ACCURACY), None)
+
+
+def accuracy_curve(federated: list[dict[str, Any]]) -> dict[str, list[float]]:
+    """The latest accuracy at times that all runs share, so that a sweep can average them: eight to each doubling."""
+    tested = [row for row in federated if row["accuracy"] is not None and row["time_s"] > 0]
+    if not tested:
+        return {"time_s": [], "accuracy": []}
+    ends_s = [row["time_s"] for row in tested]
+    times_s = [2 ** (step / 8) for step in range(ceil(8 * log2(ends_s[0])), ceil(8 * log2(ends_s[-1])) + 1)]
+    return {"time_s": times_s, "accuracy": [tested[max(bisect(ends_s, each) - 1, 0)]["accuracy"] for each in times_s]}
