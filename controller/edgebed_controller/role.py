@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from math import isnan
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -41,12 +41,12 @@ def known(values: Array) -> tuple[float | None, ...]:
 
 
 class Controller(Role):
-    Settings = Offloading
+    Settings: ClassVar[type[Offloading]] = Offloading
 
     def __init__(self, settings: Offloading, members: Members) -> None:
         super().__init__(PolicySettings.model_construct(**dict(settings), log=partial(self.log, 0)), members)
         self._policy: Any = None
-        self._round: Round | None = None
+        self._round: Any = None
         self._generators: OwnGenerators | None = None
 
     def make_policy(self, rng: np.random.Generator) -> Any:

@@ -1,6 +1,7 @@
 """The trusted server: it computes for clients that offload, and keeps the federation's model."""
 
 from functools import partial
+from typing import ClassVar
 
 from edgebed_core.messages import Inbox, Outbox
 from edgebed_core.offloading import costs
@@ -10,7 +11,7 @@ from edgebed_core.roles import Members, Role
 
 
 class Server(Role):
-    Settings = ServerSettings
+    Settings: ClassVar[type[ServerSettings]] = ServerSettings
 
     def __init__(self, settings: ServerSettings, members: Members) -> None:
         super().__init__(settings, members)

@@ -51,7 +51,7 @@ def shard_file(training: Training, data: Dataset, client: int) -> bytes:
     """A data file for one client's container. Of the others' data it holds only the number of classes."""
     own, file = data.owner == client, io.BytesIO()
     last_class = max(data.y.max(), data.y_test.max())
-    np.savez(file, x=data.x[own], y=data.y[own], last_class=last_class, client=client, **{DEALT: _stamp(training)})
+    np.savez(file, x=data.x[own], y=data.y[own], last_class=last_class, client=client, edgebed_shard=_stamp(training))
     return file.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from edgebed.jobs.grouping.checks import check_grouping
 from edgebed.jobs.offloading.parts import check_training, torch_imports
@@ -27,7 +28,7 @@ def trusted_nodes(scenario: Scenario) -> list[int]:
 def parts(scenario: Scenario, seeds: Sequence[int]) -> list[Part]:
     settings, trusted = scenario.offloading, trusted_nodes(scenario)
     without_policy = settings.model_copy(update={"policy": "exact", "checkpoint": None, "options": {}})
-    shared = {"offloading": without_policy, "training": training_settings(scenario)}
+    shared: dict[str, Any] = {"offloading": without_policy, "training": training_settings(scenario)}
     alike = defaultdict(list)
     for ue in range(scenario.network.ues):
         alike[ue < settings.clients, scenario.learner_of(ue), scenario.grouping.budget_of(ue)].append(ue)

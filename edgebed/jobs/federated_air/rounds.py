@@ -45,7 +45,7 @@ class AirRounds(SlottedJob):
         if setup.radio.capabilities.max_delay_slots:
             raise BadInput("federated.over_air needs each slot's rates at once, and this radio may report them later")
         self.game, self.settings, self.trusted = Game.of(scenario), scenario.offloading, trusted_nodes(scenario)
-        permits = {
+        permits: dict[type[Message], Permit] = {
             Transmit: Permit("ue", {"level": (self.game.candidates, self.game.bands)}, self._illegal_group),
             air.Readiness: Permit("ue", {"node_rate_bps": (len(self.trusted),)}),
             air.Parcel: Permit("ue", check=self._untrusted),
