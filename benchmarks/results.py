@@ -137,5 +137,28 @@ def federated(out):
     show(table.groupby("split")[list(table.filter(regex="accuracy|time_to"))].agg(["mean", "min"]).T)
 
 
+def federated_air(out):
+    table = sweep(out, "federated-air", 10, {})
+    times_s = table.filter(like="time_to_90_s.").rename(columns=lambda name: name.partition(".")[2])
+    later_s = times_s.sub(times_s.dqn, axis=0)
+    half_width_s = 2.262 * later_s.sem()  # Student's t for 10 seeds
+    show(pd.DataFrame({"time_s": times_s.mean(), "more than dqn": later_s.mean(), "±": half_width_s}))
+    show(table.accuracy.agg(["mean", "min"]))
+
+
 if __name__ == "__main__":
-    run_rows([learners, conditions, why_not, early, group_size, recovery, paper_dqn, dqn_sgd, batteries, federated])
+    run_rows(
+        [
+            learners,
+            conditions,
+            why_not,
+            early,
+            group_size,
+            recovery,
+            paper_dqn,
+            dqn_sgd,
+            batteries,
+            federated,
+            federated_air,
+        ]
+    )
