@@ -60,7 +60,9 @@ def test_a_later_format_is_refused(run):
         edgebed.load_run(done.path)
 
 
-def test_a_wheel_installs_outside_the_checkout_and_runs():
+def test_a_wheel_installs_outside_the_checkout_and_runs(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
     def call(*arguments):
         done = subprocess.run(arguments, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

@@ -72,6 +72,12 @@ def test_in_any_situation(run, situation):
     assert_same_tables(*(run(BOTH | situation, engine=engine) for engine in ENGINES))
 
 
+def test_one_ues_scan_does_not_wake_another_in_its_batch(run):
+    sparse = {"grouping.learner": LOCAL_LEARNERS[-1], "grouping.awake": 0.3, "network.area_m": 4000}
+    sparse |= {"network.speed_mps": 40, "network.mean_present_slots": 25, "network.mean_absent_slots": 5}
+    assert_same_tables(*(run(GROUPING | sparse | {"slots": 200}, engine=engine) for engine in ENGINES))
+
+
 def test_on_tracks_in_a_city(run, tmp_path):
     rows = [f"{2 * ue + 9 * leg},{ue},{90 * ue + 40 * leg},{30 + 130 * leg}" for ue in range(4) for leg in range(3)]
     (tmp_path / "cars.csv").write_text("\n".join(["time,id,x,y", *rows]))

@@ -10,11 +10,11 @@ import pytest
 
 from edgebed import Scenario, load_run
 from edgebed.engines.channel import run_channel
-from edgebed.engines.inline_crew import InlineCrew
+from edgebed.engines.inline import InlineEngine
 from edgebed.engines.roles import play_role
 from edgebed.jobs.offloading.rounds import Rounds
 from edgebed.runs.claim import claim, reserve
-from edgebed_channel.recorder import create_tables
+from edgebed.runs.writer import Writer
 from edgebed_core.wire.transport import Listener
 from support import sets, until
 
@@ -81,7 +81,7 @@ def test_ctrl_c_tears_nothing(function, settings, visit):
 
 
 def test_ctrl_c_as_the_folder_is_made_leaves_one_that_opens(run):
-    with pytest.raises(KeyboardInterrupt), Interrupter(create_tables, create_tables.__code__.co_firstlineno + 2, 1):
+    with pytest.raises(KeyboardInterrupt), Interrupter(Writer.__init__, Writer.__init__.__code__.co_firstlineno + 2, 1):
         run(SLOTS)
     done = load_run("run-0")
     assert done.summary["status"] == "interrupted" and done.slots.empty
@@ -92,10 +92,15 @@ def test_ctrl_c_in_a_destructor_is_not_lost(run, monkeypatch):
         def __del__(self):
             pass
 
-    monkeypatch.setattr(InlineCrew, "rest", lambda _: Litter())
+    def littering(engine, play=InlineEngine.play):
+        for _ in play(engine):
+            Litter()
+            yield
+
+    monkeypatch.setattr(InlineEngine, "play", littering)
     with pytest.raises(KeyboardInterrupt), Interrupter(Litter.__del__, Litter.__del__.__code__.co_firstlineno + 1, 7):
         run(SLOTS)
-    assert load_run("run-0").summary["slots"] == 8
+    assert load_run("run-0").summary["slots"] == 7
 
 
 @pytest.mark.parametrize("engine", ["inline", "processes"])

@@ -84,7 +84,8 @@ class Learner:
         self.node, self.mean_gain, self.usable = node, mean_gain, node >= 0
         self.rules = Rules(self.game, self.usable)
         lost_a_node = (changed & self.level.any(axis=2)).any(axis=1)
-        self.adrift = self.adrift | lost_a_node | self.rules.broken(self.level).any(axis=1)
+        now_illegal = changed.any(axis=1) & self.rules.broken(self.level).any(axis=1)
+        self.adrift = self.adrift | lost_a_node | now_illegal
         return changed
 
     def act(self, slot: int) -> Array:
