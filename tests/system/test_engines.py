@@ -72,6 +72,26 @@ def test_in_any_situation(run, situation):
     assert_same_tables(*(run(BOTH | situation, engine=engine) for engine in ENGINES))
 
 
+@settings(max_examples=3, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.fixed_dictionaries(
+        {
+            "seed": st.integers(0, 10**6),
+            "offloading.policy": st.sampled_from(["greedy", "random", "dqn"]),
+            "network.speed_mps": st.sampled_from([0, 40]),
+            "channel.link": st.sampled_from(["shannon", "nr"]),
+            "feedback.pilots": st.booleans(),
+            "feedback.loss": st.sampled_from([0, 0.3]),
+            "faults": st.lists(faults.filter(lambda fault: fault["kind"] != "delay"), max_size=3),
+        }
+    )
+)
+def test_with_rounds_over_the_air(run, situation):
+    small = {"network.ues": 4, "network.nodes": 3, "offloading.clients": 3, "offloading.rounds": 2}
+    small |= {"offloading.deadline_s": 5, "federated": {"train_slots": 30, "trusted_nodes": [0], "baselines": False}}
+    assert_same_tables(*(run(small | situation, "federated-air", engine) for engine in ENGINES))
+
+
 def test_one_ues_scan_does_not_wake_another_in_its_batch(run):
     sparse = {"grouping.learner": LOCAL_LEARNERS[-1], "grouping.awake": 0.3, "network.area_m": 4000}
     sparse |= {"network.speed_mps": 40, "network.mean_present_slots": 25, "network.mean_absent_slots": 5}
