@@ -48,6 +48,7 @@ class Controller(Role):
         self._policy: Any = None
         self._round: Any = None
         self._generators: OwnGenerators | None = None
+        self._just_decided = False  # a training round
 
     def make_policy(self, rng: np.random.Generator) -> Any:
         return policy_class(self.settings.policy)(self.settings, rng)
@@ -55,23 +56,30 @@ class Controller(Role):
     def step(self, now: int, inbox: Inbox) -> Outbox:
         if Begin in inbox and self.settings.policy not in POLICIES:  # the built-in policies draw from `rng` alone
             self._generators = OwnGenerators(self.members.seeds[0])
+        with self._policys_turn():
+            return self._answer(inbox)
+
+    def prepare(self) -> None:
+        just_decided, self._just_decided = self._just_decided, False
+        if just_decided and hasattr(self._policy, "while_clients_work"):
+            with self._policys_turn():
+                self._policy.while_clients_work(self._round)
+
+    @contextmanager
+    def _policys_turn(self) -> Iterator[None]:
+        """With its own generators, and with its errors named."""
         try:
-            with self._own_generators():
-                return self._answer(inbox)
+            if self._generators is None:
+                yield
+            else:
+                with callers_generators_kept(), self._generators:
+                    yield
         except BadInput:
             raise
         except Exception as error:
             at = f", episode {self._round.episode}, round {self._round.step}" if self._round else ""
             cause = error if isinstance(error, RunFailed) else describe(error)
             raise RunFailed(f"controller{at}: {cause}") from error
-
-    @contextmanager
-    def _own_generators(self) -> Iterator[None]:
-        if self._generators is None:
-            yield
-        else:
-            with callers_generators_kept(), self._generators:
-                yield
 
     def _answer(self, inbox: Inbox) -> Outbox:
         if Begin in inbox:
@@ -96,7 +104,7 @@ class Controller(Role):
 
     def _decide(self, decide: Decide, statuses: Status | None) -> Grant:
         self._round = round = Round(self.settings, decide, statuses)
-        grant = grant_for(self._policy.decide(round), round)
+        grant, self._just_decided = grant_for(self._policy.decide(round), round), round.training
         return grant if decide.server_up.item() else grant_for(Allocation.all_local(self.settings.clients), round)
 
     def _save(self, episodes_done: int) -> Outbox:

@@ -72,6 +72,9 @@ class Role:
     def step(self, now: int, inbox: Inbox) -> Outbox:
         raise NotImplementedError
 
+    def prepare(self) -> None:
+        """Do what the last step left over, if anything. A process does it while the other roles take their steps."""
+
     def close(self) -> None:
         """Release whatever the role holds."""
 
@@ -118,6 +121,7 @@ class Host:
 
     def step(self, now: int, inbox: Inbox, restart: bool = False) -> Outbox:
         try:
+            self.role.prepare()
             if restart:
                 self.role.close()
                 self.role = self._kind(self._settings, self.members)

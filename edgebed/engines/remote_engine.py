@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from math import inf
 from time import monotonic
 
@@ -86,9 +87,9 @@ class RemoteEngine:
         inboxes: dict[int, list[Packed]] = defaultdict(list)
         for message in step.inbox.values():
             message = message.sorted_by(message.receiver)
-            sizes = np.bincount(message.receiver // runs)
-            indices = sizes.nonzero()[0]
-            for index, packed in zip(indices.tolist(), pack(message, [0, *sizes[indices].cumsum().tolist()])):
+            sizes = np.bincount(message.receiver // runs).tolist()
+            sizes_by_index = {index: size for index, size in enumerate(sizes) if size}
+            for index, packed in zip(sizes_by_index, pack(message, [0, *accumulate(sizes_by_index.values())])):
                 inboxes[index].append(packed)
         turn.calls = calls = self._hub.open_calls()
         turn.until, turn.asked, turn.unreached = step.deadline or inf, {}, []
@@ -126,7 +127,7 @@ class RemoteEngine:
         indices = [index for index, _ in pieces]
         try:
             message, counts = unpack(list(pieces.values()))
-            if not np.array_equal(message.sender // len(turn.job.seeds), np.repeat(indices, counts)):
+            if np.count_nonzero(message.sender // len(turn.job.seeds) != np.array(indices).repeat(counts)):
                 raise Malformed("unknown sender")  # a role speaks for itself alone
         except Malformed as error:
             if len(pieces) > 1:

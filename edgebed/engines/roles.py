@@ -14,7 +14,7 @@ from edgebed_core.roles import Part, indices_of
 from edgebed_core.scenario import Scenario
 from edgebed_core.wire import codec
 from edgebed_core.wire.peer import Peer
-from edgebed_core.wire.serving import handler
+from edgebed_core.wire.serving import Handler
 
 
 def describe_role(parts: Mapping[str, Sequence[Part]], seeds: Sequence[int], name: str) -> str:
@@ -49,4 +49,4 @@ def play_role(
     if hasattr(os, "SCHED_BATCH"):  # a role that wakes should not push the channel off its core in mid-hop
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    Peer(name, endpoint, keys, join_s).serve(partial(handler, renamed=renamed))
+    Peer(name, endpoint, keys, join_s).serve(partial(Handler, renamed=renamed))

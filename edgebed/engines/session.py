@@ -21,6 +21,7 @@ from edgebed_channel.radios.base import Radio
 from edgebed_core.errors import BadInput, RunFailed, describe
 
 FLUSH_S = 0.5
+LONGEST_FLUSH_S = 2.0
 Progress = Callable[[str, int, int], None]  # what is counted, done, total
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,7 @@ class Session:
             with _rare_collections():
                 for _ in engine.play():
                     slots_over = first.clock == "slot" and first.slots < first.slot == self._scenario.slots
-                    if slots_over or first.full or monotonic() - flushed > FLUSH_S:
+                    if slots_over or first.full or self._flush_is_due(flushed):
                         self._flush(wait=slots_over)
                         flushed = monotonic()
                     if slots_over:
@@ -89,6 +90,13 @@ class Session:
                 engine.close()
         if not (len(self._jobs) == 1 and self._slots_ended):
             self._flush()
+
+    def _flush_is_due(self, flushed: float) -> bool:
+        """A flush writes dozens of files, so they get rarer as the run ages. On a real-time clock they stay small."""
+        waited_s, age_s = monotonic() - flushed, flushed - self._began
+        if waited_s <= FLUSH_S:
+            return False
+        return self._scenario.clock.mode == "real-time" or waited_s > min(age_s / 4, LONGEST_FLUSH_S)
 
     def _flush(
         self, status: str = "interrupted", error: BaseException | None = None, final: bool = False, wait: bool = False

@@ -12,7 +12,7 @@ from edgebed.runs.alive import is_alive
 from edgebed.runs.folder import Run
 from edgebed_core.errors import BadInput
 
-RECENT_S = 3.0
+RECENT_S = 5.0
 
 
 class LivePage(ThreadingHTTPServer):

@@ -72,6 +72,14 @@ class PaperDqn:
         if round.rounds_left == 1:  # truncated, not terminal: the value of the next state still counts
             self._remember(self._moves.observe(round, batteries_j), self._moves.options(round))
             self._settled = self._moves.as_array()
+            self._train()
+
+    def while_clients_work(self, round: Round) -> None:
+        """A transition enters the replay with the next state, so only an episode's last update needs the outcome."""
+        if round.rounds_left > 1:
+            self._train()
+
+    def _train(self) -> None:
         if self.replay.added >= self._warm_up:
             for _ in range(self._settings.updates_per_round or 1):
                 self.update()

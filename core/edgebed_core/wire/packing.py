@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from edgebed_core.arrays import Array
 from edgebed_core.messages import KINDS, Message, objects
 from edgebed_core.wire.codec import Malformed
 from edgebed_core.wire.frames import Packed
@@ -32,11 +31,11 @@ def pack(message: Message, edges: Sequence[int] | None = None) -> list[Packed]:
             contents.append([text.encode() for text in values] if column.text else list(values))
             values = list(map(len, contents[-1]))
         records[name] = values
-    data, size = records.tobytes(), records.itemsize
-    return [
-        (kind.__name__, shapes, data[start * size : end * size], tuple([b"".join(c[start:end]) for c in contents]))
-        for start, end in pairwise(edges or (0, len(records)))
-    ]
+    data, size, pieces = records.tobytes(), records.itemsize, []
+    for start, end in pairwise(edges or (0, len(records))):
+        joined = tuple([b"".join(items[start:end]) for items in contents]) if contents else ()
+        pieces.append((kind.__name__, shapes, data[start * size : end * size], joined))
+    return pieces
 
 
 def unpack(pieces: Sequence[Packed]) -> tuple[Message, list[int]]:
@@ -45,15 +44,15 @@ def unpack(pieces: Sequence[Packed]) -> tuple[Message, list[int]]:
     try:
         kind = KINDS[name]
         record = record_type(name, shapes)
-        if shapes[:2] != ((), ()) or any(len(piece[2]) % record.itemsize for piece in pieces):
+        rows = [piece[2] for piece in pieces]
+        records, counts = np.frombuffer(b"".join(rows), record), [len(each) // record.itemsize for each in rows]
+        if shapes[:2] != ((), ()) or sum(counts) != len(records):
             raise ValueError("a record needs one sender and one receiver, and must be whole")
-        records = np.frombuffer(b"".join([piece[2] for piece in pieces]), record)
-        counts = [len(piece[2]) // record.itemsize for piece in pieces]
         fields, position = [], 0
         for field, column in kind.columns.items():
             values = records[field].copy()
             if column.dtype == "O":
-                items = _cut([piece[3][position] for piece in pieces], values, counts)
+                items = _cut([piece[3][position] for piece in pieces], values.tolist(), counts)
                 values, position = objects(map(bytes.decode, items) if column.text else items), position + 1
             fields.append(values)
     except (KeyError, IndexError, TypeError, ValueError) as error:
@@ -61,9 +60,9 @@ def unpack(pieces: Sequence[Packed]) -> tuple[Message, list[int]]:
     return kind(*fields), counts
 
 
-def _cut(contents: list[bytes], lengths: Array, counts: list[int]) -> list[bytes]:
-    edges = np.append(0, lengths.cumsum(dtype=np.int64))
-    if np.diff(edges[np.cumsum([0, *counts])]).tolist() != list(map(len, contents)):
+def _cut(contents: list[bytes], lengths: list[int], counts: list[int]) -> list[bytes]:
+    edges = [0, *accumulate(lengths)]
+    if [edges[rows] for rows in accumulate(counts)] != list(accumulate(map(len, contents))):
         raise ValueError("the lengths do not add up")
     data = b"".join(contents)
-    return [data[start:end] for start, end in pairwise(edges.tolist())]
+    return [data[start:end] for start, end in pairwise(edges)]

@@ -12,10 +12,10 @@ from typing import Any
 
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.wire import codec
-from edgebed_core.wire.frames import Call, Failure, Hello, Here, Piece, Reply, Stop, Welcome
+from edgebed_core.wire.frames import Call, Failure, Hello, Here, Piece, Stop, Welcome
+from edgebed_core.wire.serving import Handler
 from edgebed_core.wire.transport import Connection
 
-Handler = Callable[[Call], Reply]
 WAIT_S = 0.25
 DISCONNECTED_S = 6.0
 
@@ -62,21 +62,22 @@ class Peer:
             raise RunFailed(f"{self._name}: {stop.reason}")
 
     def _answer(self, build: Callable[[str], Handler]) -> Stop:
-        handle: Handler | None = None
+        handler: Handler | None = None
         self._beat(wait=True)
         while True:
             frame = codec.decode(self._connection.receive() or self._wait())
             if type(frame) is Piece:
                 frame = self._pieces.add(frame)
-            if type(frame) is Call and handle:
-                self._send(self._while_beating(handle, frame))
+            if type(frame) is Call and handler:
+                self._send(self._while_beating(handler.answer, frame))
+                self._while_beating(handler.prepare, frame.job)
             elif type(frame) is Here:
                 self._beat()
-            elif type(frame) is Welcome and not handle:
+            elif type(frame) is Welcome and not handler:
                 self._hello, self._patience_s = self._hello._replace(run=frame.run), frame.patience_s
                 threading.Thread(target=self._beat_while_busy, args=[frame.beat_s], daemon=True).start()
                 self._connection.echo(echo_route(self._hello))
-                handle = self._while_beating(build, frame.settings)
+                handler = self._while_beating(build, frame.settings)
                 self._send(Here())
             elif type(frame) is Stop:
                 return frame

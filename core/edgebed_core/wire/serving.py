@@ -6,16 +6,17 @@ from collections.abc import Mapping
 from edgebed_core.roles import Host
 from edgebed_core.wire.frames import Call, Reply
 from edgebed_core.wire.packing import pack, unpack
-from edgebed_core.wire.peer import Handler
 
 
-def handler(settings: str, renamed: Mapping[str, str] | None = None) -> Handler:
-    """`settings` is the JSON of a `Welcome`: for each job, what `Part.describe` wrote."""
-    hosts = {job: Host.described(description, renamed) for job, description in json.loads(settings).items()}
+class Handler:
+    def __init__(self, settings: str, renamed: Mapping[str, str] | None = None) -> None:
+        """`settings` is the JSON of a `Welcome`: for each job, what `Part.describe` wrote."""
+        self._hosts = {job: Host.described(description, renamed) for job, description in json.loads(settings).items()}
 
-    def handle(call: Call) -> Reply:
+    def answer(self, call: Call) -> Reply:
         inbox = [unpack([packed])[0] for packed in call.inbox]
-        outbox = hosts[call.job].step(call.now, {type(message): message for message in inbox}, call.restart)
-        return Reply(call.number, tuple([pack(message)[0] for message in outbox]))
+        outbox = self._hosts[call.job].step(call.now, {type(message): message for message in inbox}, call.restart)
+        return Reply(call.number, tuple([pack(message)[0] for message in outbox if len(message)]))
 
-    return handle
+    def prepare(self, job: str) -> None:
+        self._hosts[job].role.prepare()

@@ -13,6 +13,7 @@ from edgebed_node.grouping import ElasticNode, QueueingNode
 from edgebed_node.policies import policy_class
 from edgebed_node.stream_policies import NodeSettings
 from edgebed_ue.grouping import GroupingUe
+from edgebed_ue.learners import module_of
 
 
 def parts(scenario: Scenario, seeds: Sequence[int]) -> list[Part]:
@@ -27,7 +28,10 @@ def ue_parts(scenario: Scenario, seeds: Sequence[int]) -> list[Part]:
     alike = defaultdict(list)
     for ue in range(scenario.network.ues):
         alike[scenario.learner_of(ue), scenario.grouping.budget_of(ue)].append(ue)
-    return [Part("ue", GroupingUe, Game.of(scenario, ues[0]), ues) for ues in alike.values()]
+    return [
+        Part("ue", GroupingUe, Game.of(scenario, ues[0]), ues, imports=[module_of(learner)])
+        for (learner, _), ues in alike.items()
+    ]
 
 
 def slot_bits(scenario: Scenario, node: int) -> float | None:

@@ -22,6 +22,11 @@ def make_learner(game: Game, seeds: Sequence[int], ues: Sequence[int]) -> Learne
     return plugin_learner(game, seeds, ues)
 
 
+def module_of(name: str) -> str:
+    """The module of ours that runs a learner."""
+    return BUILT_IN[name].partition(":")[0] if name in BUILT_IN else "edgebed_ue.learners.agents"
+
+
 def is_batched(name: str) -> bool:
     """Whether a learner decides for many entities at once. This loads a plug-in."""
     if name in BUILT_IN_LEARNERS:
