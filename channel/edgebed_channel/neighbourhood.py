@@ -42,7 +42,7 @@ class Neighbourhood:
         self._ue_m, self._were_asleep = world.ue_m, False
         self._spent: dict[tuple[Member, str], float] = defaultdict(float)  # of all that was ever gained, or lapsed
         self._traffic: list[tuple[int, str, str, int]] = []
-        self._totals = np.zeros((self._runs, 2), int)  # notes, bytes
+        self._totals = [{"count": 0, "bytes": 0} for _ in seeds]
         for note in NOTES.values():
             router.permits[note] = Permit(note.by, check=self._charge, due=self._due)
 
@@ -107,7 +107,8 @@ class Neighbourhood:
                 )
             self._spent[(name, run), other] = spent + size
             self._traffic.append((slot, name, other, size))
-            self._totals[run] += 1, size
+            self._totals[run]["count"] += 1
+            self._totals[run]["bytes"] += size
         return {}
 
     def _due(self, notes: Note) -> Array:
@@ -127,4 +128,4 @@ class Neighbourhood:
         return dict(zip(TRAFFIC.names, zip(*rows)))
 
     def summary(self, run: int) -> dict[str, int]:
-        return dict(zip(("count", "bytes"), self._totals[run].tolist()))
+        return dict(self._totals[run])

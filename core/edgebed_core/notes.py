@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from math import ceil
 from typing import Any, ClassVar
 
@@ -64,6 +65,13 @@ def period(size: int, bytes_per_slot: float) -> int | None:
     return slots if slots and slots <= SAVED_SLOTS else None
 
 
+@lru_cache(8192)
+def _address(name: str) -> tuple[str, int] | None:
+    """The kind and number of the role that has this name."""
+    found = _NAME.fullmatch(name)
+    return (found[1], int(found[2])) if found else None
+
+
 def letters_of(row: int, returned: Any) -> list[Letter]:
     """What a plug-in's `send` returned."""
     if returned is None:
@@ -97,10 +105,10 @@ class Mailbox:
         """The notes that carry these letters, each to the role that it names."""
         by_kind = defaultdict(list)
         for row, name, data in letters:
-            if not (address := _NAME.fullmatch(str(name))):
+            if not (address := _address(str(name))):
                 problem = f'it wrote to {name!r:.50}, which is no name of a neighbour, like "node-3" or "ue-0"'
                 raise RunFailed(f"{self._role.name(row)}, slot {slot}: {problem}")
-            by_kind[address[1]].append((row, int(address[2]), data))
+            by_kind[address[0]].append((row, address[1], data))
         outbox: Outbox = []
         for kind, addressed in by_kind.items():
             rows, indices, contents = zip(*addressed)

@@ -61,7 +61,8 @@ class Pricing(BatchedPolicy):
 
     def _places(self, row: Array, ue: Array) -> Array:
         pairs = row * MAX_ENTITIES + ue
-        if len(new := np.setdiff1d(pairs, self._pairs)):
+        known = self._pairs.searchsorted(pairs, "right") > self._pairs.searchsorted(pairs)
+        if len(new := np.unique(pairs[~known])):
             at = self._pairs.searchsorted(new)
             self._pairs = np.insert(self._pairs, at, new)
             self._weight, self._harm, self._heard = (

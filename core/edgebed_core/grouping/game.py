@@ -81,8 +81,12 @@ class Game(Grouping):
 
     def link_values(self, quality: Array, level_w: Array | None = None) -> Array:
         """`link_utility` at every level from 0, on a new last axis. `level_w` is as in `energy_j`."""
-        power_w = self.power_w if level_w is None else level_w[:, None, None, None] * np.arange(self.power_levels + 1)
-        return self.link_utility(quality[..., None], power_w)
+        # The level comes first while they are computed: NumPy is twice as fast along the one long axis.
+        power_w = self.power_w[:, None]
+        if level_w is not None:
+            own_w = np.broadcast_to(level_w[:, None, None], quality.shape).ravel()
+            power_w = np.arange(self.power_levels + 1)[:, None] * own_w
+        return self.link_utility(quality.ravel(), power_w).T.copy().reshape(*quality.shape, len(power_w))
 
     def size_range(self, usable: Array) -> tuple[Array, Array]:
         """The smallest and largest legal group of each entity, given `usable[entity, candidate]`."""
@@ -95,7 +99,7 @@ class Rules:
 
     def __init__(self, game: Game, usable: Array, gaps: bool = False) -> None:
         """With `gaps`, a group may lack a node for each missing candidate, as that of an environment's agent does."""
-        self._budget, self._usable = game.power_levels, usable
+        self._budget, self._usable = game.power_levels, usable.T[:, None].copy()
         self._fewest, self._most = game.size_range(usable)
         if gaps:
             self._fewest = np.maximum(game.sizes[0] - (~usable).sum(axis=1), 0)
@@ -107,9 +111,10 @@ class Rules:
 
     def broken(self, level: Array) -> Array:
         """`[entity, rule]`, in the order of `names`."""
+        level = level.transpose(1, 2, 0).copy()  # the entity last, along which NumPy adds fastest
         used = level > 0
-        links = used.sum(axis=(1, 2))
-        candidates = (used.any(axis=2) & self._usable).sum(axis=1)
-        overspent = level.sum(axis=(1, 2)) > self._budget
+        links = used.sum(axis=(0, 1))
+        candidates = (used & self._usable).any(axis=1).sum(axis=0)
+        overspent = level.sum(axis=(0, 1)) > self._budget
         wrong_size = (links < self._fewest) | (links > self._most)
         return np.array([overspent, links != candidates, wrong_size]).T

@@ -71,7 +71,8 @@ class Listing:
 
     def worth(self, values: Array) -> Array:
         """`[entity, strategy]`: the sum of `values[entity, candidate, band, level]` over each strategy's links."""
-        return values.reshape(len(values), -1).take(self._terms, axis=1).sum(axis=1)
+        by_term = values.reshape(len(values), -1).T.copy()
+        return by_term.take(self._terms, axis=0).sum(axis=0).T
 
     def index(self, level: Array) -> Array:
         """The row of each legal `level[entity, candidate, band]`."""

@@ -81,13 +81,9 @@ class QLearning(BetterResponse):
         self._utilities.forget(np.flatnonzero(changed.any(axis=1)))
         return changed
 
-    def learn(self, seen: Observation) -> None:
-        known = ~np.isnan(seen.utility)
-        entities = self.entities[seen.rows][known].tolist()
-        strategies = self.listing.index(seen.level[known]).tolist()
-        for entity, slot, strategy, utility in zip(
-            entities, seen.slot[known].tolist(), strategies, seen.utility[known].tolist()
-        ):
+    def learn_utility(self, seen: Observation) -> None:
+        entities, strategies = self.entities[seen.rows].tolist(), self.listing.index(seen.level).tolist()
+        for entity, slot, strategy, utility in zip(entities, seen.slot.tolist(), strategies, seen.utility.tolist()):
             if slot in self._situations:
                 self._utilities.update(entity, self._situations[slot][entity], strategy, utility)
 

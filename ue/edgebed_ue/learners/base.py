@@ -21,6 +21,13 @@ class Observation(NamedTuple):
     quality: Array  # [row, candidate, band]: SINR for each watt; NaN if unmeasured, 0 if the node was silent
     utility: Array  # [row]: NaN if unknown
 
+    def with_utility(self, entities: Array) -> "Observation":
+        """The rows whose utility is known. `entities` are the learner's."""
+        unknown = np.isnan(self.utility)
+        if not np.count_nonzero(unknown):
+            return self
+        return Observation(*(column[~unknown] for column in (entities[self.rows], *self[1:])))
+
 
 class Learner:
     """Decides for a batch of entities, each a UE in a run, of which none may affect another.

@@ -35,11 +35,11 @@ class Fair(Fictitious):
 
     def learn(self, seen: Observation) -> None:
         super().learn(seen)
-        known = ~np.isnan(seen.utility)
-        rows = self.entities[seen.rows][known]
+        seen = seen.with_utility(self.entities)
+        rows = seen.rows
         self._feedbacks[rows] += 1
         step = np.maximum(1 / self._feedbacks[rows], UTILITY_STEP)
-        self._utility[rows] += step * (seen.utility[known] - self._utility[rows])
+        self._utility[rows] += step * (seen.utility - self._utility[rows])
 
     def receive(self, letters: Iterable[Letter]) -> None:
         size = self.game.bands * self.game.power_levels

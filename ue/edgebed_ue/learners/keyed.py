@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,31 +15,38 @@ from edgebed_ue.learners.no_regret import NoRegret, learned_utility
 REMEMBERED = 5000  # situations for each UE; the least recently met goes first
 
 
+class Known(NamedTuple):
+    """Of one situation, by strategy."""
+
+    utility: dict[int, float]
+    plays: dict[int, int]
+
+
+NOTHING = Known({}, {})
+
+
 class KeyedUtilities:
     """Eq. 19 for each entity, situation and strategy. What has never been played is worth 0."""
 
     def __init__(self, game: Game, entities: int) -> None:
         self._game = game
-        # For each entity: {situation: {strategy: (learned utility, plays)}}
-        self._tables: list[OrderedDict[Hashable, dict[int, tuple[float, int]]]] = [
-            OrderedDict() for _ in range(entities)
-        ]
+        self._tables: list[OrderedDict[Hashable, Known]] = [OrderedDict() for _ in range(entities)]
 
     def update(self, entity: int, situation: Hashable, strategy: int, utility: float) -> None:
         table = self._tables[entity]
-        known = table.setdefault(situation, {})
-        table.move_to_end(situation)
-        before, plays = known.get(strategy, (0.0, 0))
-        known[strategy] = learned_utility(self._game, before, utility, plays + 1), plays + 1
+        table[situation] = known = table.pop(situation, None) or Known({}, {})
+        known.plays[strategy] = plays = known.plays.get(strategy, 0) + 1
+        known.utility[strategy] = learned_utility(self._game, known.utility.get(strategy, 0.0), utility, plays)
         if len(table) > REMEMBERED:
             table.popitem(last=False)
 
     def learned(self, situations: Sequence[Hashable], strategies: int) -> Array:
         """`[entity, strategy]`, with each entity in its situation."""
-        learned = np.zeros((len(situations), strategies))
-        for entity, situation in enumerate(situations):
-            for strategy, (utility, _) in self._tables[entity].get(situation, {}).items():
-                learned[entity, strategy] = utility
+        known = [table.get(situation, NOTHING).utility for table, situation in zip(self._tables, situations)]
+        entity = np.arange(len(known)).repeat(list(map(len, known)))
+        strategy = np.fromiter(chain.from_iterable(known), int)
+        learned = np.zeros((len(known), strategies))
+        learned[entity, strategy] = np.fromiter(chain.from_iterable(map(dict.values, known)), float)
         return learned
 
     def forget(self, entities: Array) -> None:
@@ -59,15 +68,12 @@ class KeyedNoRegret(NoRegret):
         self._utilities = KeyedUtilities(game, len(seeds))
         self._information: list[Hashable] = [None] * len(seeds)  # in each entity's latest feedback
 
-    def learn(self, seen: Observation) -> None:
-        known = ~np.isnan(seen.utility)
-        entities = self.entities[seen.rows][known].tolist()
-        strategies = self.listing.index(seen.level[known]).tolist()
-        information = np.nan_to_num(quantised_information(self.game, seen.quality[known]), nan=np.inf)
-        for entity, steps, strategy, utility in zip(entities, information, strategies, seen.utility[known].tolist()):
+    def learn_utility(self, seen: Observation) -> None:
+        entities, strategies = self.entities[seen.rows].tolist(), self.listing.index(seen.level).tolist()
+        information = np.fmin(quantised_information(self.game, seen.quality), np.inf)  # NaN has many spellings in bytes
+        for entity, steps, strategy, utility in zip(entities, information, strategies, seen.utility.tolist()):
             self._information[entity] = steps.tobytes()
             self._utilities.update(entity, self._information[entity], strategy, utility)
-        self.learn_regret(seen)
 
     def learned_now(self) -> Array:
         return self._utilities.learned(self._information, len(self.listing))

@@ -32,8 +32,8 @@ def better_set(learned: Array, strategy: Array) -> Array:
 
 
 def discounted(game: Game, before: Array, newest: Array) -> Array:
-    """Eq. 22 divided by alpha, which cancels in Eq. 23. What was not measured stays as it was."""
-    return np.where(np.isnan(newest), before, (1 - game.regret_weight) * before + newest)
+    """Eq. 22 divided by alpha, which cancels in Eq. 23."""
+    return (1 - game.regret_weight) * before + newest
 
 
 def pick(weight: Array, draw: Array, otherwise: Array) -> Array:
@@ -59,12 +59,19 @@ class BetterResponse(Learner):
         self._strategies_aside: dict[int, dict[Links, tuple[float, float]]] = defaultdict(dict)
 
     def learn(self, seen: Observation) -> None:
-        known = ~np.isnan(seen.utility)
-        strategies = self.listing.index(seen.level.compress(known, axis=0))
-        cells = self.entities[seen.rows][known] * len(self.listing) + strategies  # in the flattened tables
+        seen = seen.with_utility(self.entities)
+        self.learn_utility(seen)
+        self.learn_regret(seen)
+
+    def learn_utility(self, seen: Observation) -> None:
+        """The paper's primary learning."""
+        cells = self.entities[seen.rows] * len(self.listing) + self.listing.index(seen.level)  # in the flattened tables
         plays = self.plays.take(cells) + 1
         self.plays.put(cells, plays)
-        self.learned.put(cells, learned_utility(self.game, self.learned.take(cells), seen.utility[known], plays))
+        self.learned.put(cells, learned_utility(self.game, self.learned.take(cells), seen.utility, plays))
+
+    def learn_regret(self, seen: Observation) -> None:
+        """The paper's secondary learning, which Algorithm 2 lacks."""
 
     def choose(self, slot: int, awake: Array) -> Array:
         self._age += self._present
@@ -75,10 +82,12 @@ class BetterResponse(Learner):
 
         # Most entities have nothing better, so only those that may move are weighed.
         better = better_set(self.learned_now(), self.strategy) & self.legal
-        rows = np.flatnonzero(explores | (responds & better.any(axis=1)))
+        (rows,) = (responds & ~explores & better.any(axis=1)).nonzero()
         if len(rows):
-            weight = np.where(explores[rows, None], self.legal[rows], self.weights(rows, better[rows]))
-            self.strategy[rows] = pick(weight, draw[rows], self.strategy[rows])
+            self.strategy[rows] = pick(self.weights(rows, better.take(rows, axis=0)), draw[rows], self.strategy[rows])
+        (rows,) = explores.nonzero()
+        if len(rows):
+            self.strategy[rows] = pick(self.legal.take(rows, axis=0), draw[rows], self.strategy[rows])
         return self.listing.level.take(self.strategy, axis=0)
 
     def learned_now(self) -> Array:
@@ -137,19 +146,15 @@ class NoRegret(BetterResponse):
     def link_state(self) -> list[Array]:
         return [self._link_values]
 
-    def learn(self, seen: Observation) -> None:
-        super().learn(seen)
-        self.learn_regret(seen)
-
     def learn_regret(self, seen: Observation) -> None:
-        """The paper's secondary learning. Without the utility, there is nothing to compare the links with."""
+        """A link that was not measured stays as it was."""
         game, rows = self.game, seen.rows
-        quality = np.where(np.isnan(seen.utility)[:, None, None], np.nan, seen.quality)
-        self._link_values[rows] = discounted(game, self._link_values[rows], game.link_values(quality))
+        before, newest = self._link_values[rows], game.link_values(seen.quality)
+        self._link_values[rows] = np.where(np.isnan(newest), before, discounted(game, before, newest))
         self._earned[rows] = discounted(game, self._earned[rows], seen.utility)
 
     def weights(self, rows: Array, better: Array) -> Array:
-        regret = self.listing.worth(self._link_values[rows]) - self._earned[rows, None]
+        regret = self.listing.worth(self._link_values.take(rows, axis=0)) - self._earned[rows, None]
         return np.maximum(regret, 0.0) * better
 
 
@@ -161,9 +166,9 @@ class QueuedNoRegret(NoRegret):
         self._queues = StrategyQueues(len(seeds), self.level.shape[1:])
 
     def learn(self, seen: Observation) -> None:
-        known = ~np.isnan(seen.utility)
-        entities, strategies = self.entities[seen.rows][known], self.listing.index(seen.level[known])
-        self._queues.push(entities, strategies, seen.slot[known], seen.quality[known], seen.utility[known])
+        seen = seen.with_utility(self.entities)
+        strategies = self.listing.index(seen.level)
+        self._queues.push(self.entities[seen.rows], strategies, seen.slot, seen.quality, seen.utility)
 
     def rescan(self, node: Array, mean_gain: Array) -> Array:
         changed = super().rescan(node, mean_gain)
