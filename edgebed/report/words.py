@@ -54,10 +54,6 @@ class Curve:
     plotted: bool = False
 
 
-def is_null(value: float | None) -> bool:
-    return value is None or math.isnan(value)
-
-
 def number(value: float | None, unit: str = "") -> str:
     if value is None or math.isnan(value):
         return "unknown"

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edgebed.runs.bundle import digest, pack
+from edgebed.runs.bundle import pack
 from edgebed_core.errors import BadInput
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
@@ -73,17 +73,6 @@ class Run:
         bundle = pack(self.scenario)
         in_use = [bundle.files[place] for key in keys for place in bundle.places.get(key, [])]
         return list(dict.fromkeys([*in_use, *self.input_digests(*keys)]))
-
-    def changed_inputs(self, *keys: str) -> list[Path]:
-        """Those of `inputs` that are not as they were when the run began."""
-        began = self.input_digests(*keys)
-
-        def is_unchanged(path: Path) -> bool:
-            # An installed plug-in is loaded from where it is installed, and not from its copy.
-            expected = [began[path]] if path in began else began.values()
-            return path.is_file() and digest(path) in expected
-
-        return [path for path in self.inputs(*keys) if not is_unchanged(path)] if began else []
 
     def states(self, section: str) -> "dict[str, State]":
         """The arrays that each role last saved, for the learner or policy of "grouping", "tasks" or "node"."""

@@ -72,9 +72,6 @@ def test_the_folder_keeps_all_the_code_and_files_that_ran(run, engine):
     kept = {path.stem for path in done.inputs("grouping.learner")}
     assert kept == {"learner", "helper", "__init__", "deep", "deeper", "late", "far"}
     assert levels(run(scenario=done.path / "scenario.toml")) == [[3], [3]]
-    assert done.changed_inputs("grouping.learner", "grouping.options") == []
-    write(done.path / "inputs/far.py", "ONE = 2")
-    assert [path.name for path in done.changed_inputs("grouping.learner")] == ["far.py"]
 
 
 def test_a_computed_import_brings_the_files_beside_it(run):

@@ -1,7 +1,7 @@
 """The scenario as a whole: checks across sections, and the ways to load and change one."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,12 +84,6 @@ class Scenario(Section):
     def replace(self, overrides: Mapping[str, Any]) -> Self:
         """A validated copy with these dotted keys set."""
         return self.build(self.model_dump(exclude_unset=True), Path.cwd(), overrides)
-
-    def with_files(self, change: Callable[[str, str], str]) -> Self:
-        """A copy in which each file is named `change(key, path)`."""
-        tables = self.model_dump(exclude_unset=True)
-        map_files(tables, change)
-        return self.model_validate(tables)
 
     def to_toml(self) -> str:
         return text.commented(self)
