@@ -74,6 +74,16 @@ def test_the_folder_keeps_all_the_code_and_files_that_ran(run, engine):
     assert levels(run(scenario=done.path / "scenario.toml")) == [[3], [3]]
 
 
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("mine.py", "name the class too"), ("mine.py:learner", "has no learner; its classes are Learner")],
+)
+def test_a_missing_class_is_named(run, name, cause):
+    learner("mine.py", 1)
+    with pytest.raises(BadInput, match=cause):
+        run(TINY | {"grouping.learner": name})
+
+
 def test_a_computed_import_brings_the_files_beside_it(run):
     write("code/two.py", "LEVEL = 2")
     name = learner("code/learner.py", "importlib.import_module(self.options['module']).LEVEL", "import importlib")

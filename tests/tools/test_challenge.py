@@ -98,6 +98,7 @@ def test_the_conditions_build_on_the_given_scenario():
         ([0.78, 0.881, 0.979], 0.5, "breaks"),
         ([0.9, 1.0, 1.1], 1.5, "breaks"),
         ([0.9, 0.7, 1.1], 0.5, "unclear"),
+        ([0.8, 1.0, 1.2], 0.5, "unclear"),
         ([0.9, None, 1.1], 0.5, "breaks"),
     ],
 )

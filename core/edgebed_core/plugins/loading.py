@@ -5,8 +5,8 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from operator import attrgetter
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -113,11 +113,18 @@ def load_plugin(name: str, kind: str) -> Any:
     """Import the plug-in: once in a run, and afresh each time outside one. This runs the user's code."""
     full_name = spelled_out(name, kind)
     try:
-        return reduce(getattr, full_name.rpartition(":")[2].split("."), _imports.load(full_name))
+        module = _imports.load(full_name)
     except BadInput:
         raise
     except Exception as error:
         raise BadInput(f"cannot load {name}: {describe(error)}") from error
+    wanted = full_name.rpartition(":")[2]
+    try:
+        return attrgetter(wanted)(module)
+    except AttributeError:
+        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+        found = f"its classes are {', '.join(classes)}" if classes else "it has no classes"
+        raise BadInput(f"cannot load {name}: it has no {wanted}; {found}") from None
 
 
 @contextmanager

@@ -61,6 +61,8 @@ def part_name(built_in: tuple[str, ...], kind: str) -> AfterValidator:
             return plain_word(name)
         if ":" in name or name in registered(kind):
             return name.strip()
+        if name.strip().endswith(".py"):
+            raise ValueError(f"name the class too, as in {name.strip()}:MyClass")
         raise ValueError(f"unknown name {name!r}; {nearest(name, built_in)}")
 
     return AfterValidator(check)

@@ -61,7 +61,8 @@ def _outcome(subject: Subject, rows: pd.DataFrame, change: Estimate, against_bas
         return "breaks" if loss >= subject.breaks_by else "weakens", reasons[0]
     if change.seeds < 2:
         return "unclear", "an interval needs two seeds" if len(rows) < 2 else "the first condition has no score"
-    if -measure.better * change.mean >= subject.weakens_by:
+    mean_loss = -measure.better * change.mean
+    if mean_loss >= subject.weakens_by or mean_loss + change.half >= subject.breaks_by:
         return "unclear", "it may weaken; add seeds"
     return "holds", ""
 
