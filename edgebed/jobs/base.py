@@ -68,6 +68,11 @@ class Job:
         return self.slots
 
     @property
+    def finished(self) -> bool:
+        """Whether it has done all that it had to, though slots may be left."""
+        return False
+
+    @property
     def full(self) -> bool:
         """Whether it holds so much that `analyse` should not wait."""
         return False

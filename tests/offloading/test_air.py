@@ -72,6 +72,15 @@ def test_a_lost_client_or_node_holds_a_round_until_its_deadline(run):
     assert len(done.summary["federated"]["time_to_90_s"]) == 4
 
 
+@pytest.mark.parametrize(("policy", "role"), [("local-only", "ue-0"), ("offload-only", "macro")])
+def test_a_delay_fault_holds_an_update(run, policy, role):
+    once = SMALL | {"offloading.policy": policy, "offloading.rounds": 1}
+    fault = {"kind": "delay", "role": role, "slot": 0, "delay_slots": 40}
+    plain, held = (run(once | {"faults": faults}, "federated-air") for faults in ([], [fault]))
+    assert held.table("places").delay_s[0] == pytest.approx(plain.table("places").delay_s[0] + 10, abs=0.25)
+    assert held.summary["slots"] > 40 and weights(held) == weights(plain)
+
+
 def test_a_shard_goes_only_to_a_trusted_node(run):
     Path("own.py").write_text(
         "class Places:\n"

@@ -82,7 +82,7 @@ def test_in_any_situation(run, situation):
             "channel.link": st.sampled_from(["shannon", "nr"]),
             "feedback.pilots": st.booleans(),
             "feedback.loss": st.sampled_from([0, 0.3]),
-            "faults": st.lists(faults.filter(lambda fault: fault["kind"] != "delay"), max_size=3),
+            "faults": st.lists(faults, max_size=3),
         }
     )
 )

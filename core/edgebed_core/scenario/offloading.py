@@ -120,7 +120,6 @@ class Federated(Section):
             (scenario.messages.bytes_per_slot, "messages.bytes_per_slot"),
             (scenario.grouping.checkpoint, "grouping.checkpoint"),
             (scenario.offloading.battery_j != default["battery_j"], "offloading.battery_j"),
-            (any(fault.kind == "delay" for fault in scenario.faults), "a fault of the kind delay"),
         ):
             if given:
                 raise ValueError(f"federated.over_air does not go with {what}")

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from edgebed.engines.inline import InlineEngine
 from edgebed.jobs.base import Columns, Result, Setup
+from edgebed.jobs.federated_air.emulated import EmulatedRounds
 from edgebed.jobs.federated_air.parts import parts
 from edgebed.jobs.federated_air.rounds import AirRounds
 from edgebed.jobs.offloading.job import FEDERATED
@@ -18,10 +19,11 @@ from edgebed_core.offloading.registry import AIR_POLICIES
 from edgebed_core.roles import Part
 
 PLACES = schema("round client", "delay_s energy_j", place=pa.string(), outcome=pa.string())
-REPEATABLE = ("emulator", "trace")
 
 
 class FederatedAirJob(AirRounds):
+    """It goes with a way to carry the bits."""
+
     def __init__(self, setup: Setup, cast: Sequence[Part]) -> None:
         super().__init__(setup, cast)
         self.schemas |= {"federated": FEDERATED, "places": PLACES}
@@ -34,7 +36,7 @@ class FederatedAirJob(AirRounds):
     def analyse(self, final: bool) -> None:
         super().analyse(final)
         self.slots, self._tables = self.slot, {}
-        for name, rows in (("federated", self.history), ("places", self.rows)):
+        for name, rows in (("federated", self.evaluation.history), ("places", self.evaluation.places)):
             if new := rows[self._written[name] :]:
                 self._tables[name] = {column: [row[column] for row in new] for column in self.schemas[name].names}
             self._written[name] = len(rows)
@@ -43,12 +45,12 @@ class FederatedAirJob(AirRounds):
         return {**super().tables(), **self._tables}
 
     def files(self) -> Mapping[str, bytes]:
-        own = {"checkpoint.safetensors": self.checkpoint, "model.safetensors": self.weights}
+        own = {"checkpoint.safetensors": self.control.checkpoint, "model.safetensors": self.evaluation.weights}
         return {**super().files(), **{name: data for name, data in own.items() if data}}
 
     def measure(self) -> None:
         self._no_baselines = None
-        if self.scenario.channel.backend not in REPEATABLE:
+        if not self.scenario.channel.emulated:
             self._no_baselines = "this radio cannot play the same slots again"
         elif self.setup.health.absences or self.setup.health.late:
             self._no_baselines = "a role really failed, and the baselines could not meet that"
@@ -59,25 +61,26 @@ class FederatedAirJob(AirRounds):
     def _baseline(self, name: str) -> list[dict[str, Any]]:
         """The same clients make the same model whoever trains, so usually only the times are new."""
         timed = self._replay(name, trains_model=False)
-        same = [row["clients"] for row in timed] == [row["clients"] for row in self.history]
+        same = [row["clients"] for row in timed] == [row["clients"] for row in self.evaluation.history]
         if same and not self.scenario.faults:
-            return [own | {"time_s": again["time_s"]} for own, again in zip(self.history, timed)]
+            return [own | {"time_s": again["time_s"]} for own, again in zip(self.evaluation.history, timed)]
         return self._replay(name, trains_model=True)
 
     def _replay(self, name: str, trains_model: bool) -> list[dict[str, Any]]:
         scenario = self.scenario.replace({"offloading.policy": name, "offloading.checkpoint": None})
         with closing(open_radio(scenario, self.seeds)) as radio:
-            rounds = AirRounds(Setup(radio), parts(scenario, self.seeds), trains_model)
+            rounds = EmulatedRounds(Setup(radio), parts(scenario, self.seeds), trains_model)
             with closing(InlineEngine([rounds])) as engine:
                 for _ in engine.play():
                     pass
-        return rounds.history
+        return rounds.evaluation.history
 
     def results(self) -> list[Result]:
-        tested = [row for row in self.history if row["accuracy"] is not None]
-        trained, rounds = bool(self.updates and tested), len(self.history)
-        histories = {self._policy: self.history} | self._baselines
-        times_s = {name: time_to_target_s(history) for name, history in histories.items()}
+        history, places = self.evaluation.history, self.evaluation.places
+        tested = [row for row in history if row["accuracy"] is not None]
+        trained, rounds = bool(self.evaluation.updates and tested), len(history)
+        histories = {self._policy: history} | self._baselines
+        times_s = {name: time_to_target_s(each) for name, each in histories.items()}
         note = None
         if not self.decided_rounds:
             times_s, note = dict.fromkeys(times_s), f"{self._policy} decided no round while it was trained"
@@ -89,23 +92,27 @@ class FederatedAirJob(AirRounds):
             "time_to_90_s": times_s,
             "rejected": [{"round": row["round"], **each} for row in tested for each in row["rejected"]],
         }
-        shards = [row["place"] for row in self.rows if row["place"].startswith("node")]
+        shards = [row["place"] for row in places if row["place"].startswith("node")]
         figures = {
             "policy": self._policy,
             "time_to_90_s": times_s[self._policy],
             "time_to_90_note": note,
-            "round_s": self.history[-1]["time_s"] / rounds if rounds else None,
+            "round_s": history[-1]["time_s"] / rounds if rounds else None,
             "rounds": rounds,
             "wanted_rounds": self.settings.rounds,
-            "trained_rounds": self.trained_rounds,
+            "trained_rounds": self.control.trained_rounds,
             "decided_rounds": self.decided_rounds,
-            **{each: sum(row["outcome"] == each for row in self.rows) for each in ("skipped", "late", "away")},
+            **{each: sum(row["outcome"] == each for row in places) for each in ("skipped", "late", "away")},
             "shards": {place: shards.count(place) for place in sorted(set(shards))},
-            "streams_bps": self.streamed_bits / (self.slot * self.game.slot_s) if self.slot else None,
+            "streams_bps": self.streams_bps,
             "baselines_note": self._no_baselines,
         }
         summary = {"federated_air": figures, "federated": federated} | self.shared_summary(0)
-        return [Result(summary, {"training": histories, "accuracy": accuracy_curve(self.history)})]
+        return [Result(summary, {"training": histories, "accuracy": accuracy_curve(history)})]
 
 
-JOB = FederatedAirJob
+class EmulatedAirJob(FederatedAirJob, EmulatedRounds):
+    pass
+
+
+JOB = EmulatedAirJob

@@ -1,45 +1,64 @@
-"""A client's part in one round, from its parcel to its update, and how the air carries it."""
+"""The state of one round: each client's upload, from its parcel to its update."""
 
-from dataclasses import dataclass
-from math import inf
+from dataclasses import dataclass, field
+from math import inf, nan
 from typing import Any
 
-import numpy as np
-
-from edgebed_core.arrays import Array
 from edgebed_core.offloading.air import AT_HOME
 
 
 @dataclass
 class Upload:
+    """Times are model time."""
+
     parcel: Any  # a row of `Parcel`
     ready_s: float
     left_bits: float
     energy_j: float
     slots: int = 0  # in which it was on the air
+    lost: bool = False  # its client restarted or left
     arrived_s: float | None = None
-    done_s: float = inf  # when its update reached the server
-    lost: bool = False
-    update: tuple[bytes, str] = b"", ""  # the weights, or why there are none
+    done_s: float = inf  # when its update reaches the server
+    weights: bytes = b""  # the update
+    problem: str = ""  # or why there is none
+
+    @property
+    def is_shard(self) -> bool:
+        return self.parcel.place != AT_HOME
+
+    @property
+    def in_training(self) -> bool:
+        return self.arrived_s is not None and self.done_s == inf
 
     def on_air(self, air_ends_s: float) -> bool:
         return self.arrived_s is None and not self.lost and self.ready_s < air_ends_s
 
-    def carry(self, from_s: float, to_s: float, rate_bps: float, power_w: float) -> None:
-        """Send at this rate, from the moment at which it is ready."""
-        from_s = max(from_s, self.ready_s)
+    def spend_slot(self, sending_s: float, bits: float, power_w: float) -> None:
         self.slots += 1
-        if self.left_bits <= rate_bps * (to_s - from_s):
-            to_s = self.arrived_s = from_s + (self.left_bits / rate_bps if self.left_bits else 0.0)
-            if self.parcel.place == AT_HOME:
-                self.done_s, self.update = to_s, (self.parcel.payload, self.parcel.problem)
-        self.left_bits = max(0.0, self.left_bits - rate_bps * (to_s - from_s))
-        self.energy_j += power_w * (to_s - from_s)
+        self.left_bits = max(0.0, self.left_bits - bits)
+        self.energy_j += power_w * sending_s
 
 
-def aim(node: Array, power_w: Array, client: int, target: int, budget_w: float) -> None:
-    """Put a client's whole power on one node, which takes its last column if it is no candidate."""
-    columns = np.flatnonzero(node[client] == target)
-    column = columns[0] if len(columns) else -1
-    node[client, column], power_w[client] = target, 0.0
-    power_w[client, column, client % power_w.shape[2]] = budget_w
+@dataclass
+class Round:
+    number: int
+    began_s: float
+    due_s: float
+    trains: bool  # if not, it only takes its time
+    decided: bool  # by the controller
+    skipped: list[int]  # the clients that reported, and were left out
+    uploads: dict[int, Upload] = field(default_factory=dict)  # by client
+
+    def is_over(self, now_s: float) -> bool:
+        """It waits until its deadline for any client that it placed and then lost."""
+        return now_s >= self.due_s or all(upload.done_s <= now_s for upload in self.uploads.values())
+
+    def in_time(self) -> dict[int, Upload]:
+        return {client: upload for client, upload in sorted(self.uploads.items()) if upload.done_s <= self.due_s}
+
+    def end_s(self, client: int) -> float:
+        """NaN for a client that took no part."""
+        return min(self.uploads[client].done_s, self.due_s) if client in self.uploads else nan
+
+    def delay_s(self, client: int) -> float:
+        return self.end_s(client) - self.began_s
