@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from edgebed_channel.radios.base import failing_as
-from edgebed_core.ends.base import MAX_NOTE_BYTES, EndSettings, Link, NodeEnd, RadioEnds, UeEnd
+from edgebed_core.ends.base import MAX_NOTE_BYTES, MAX_PIECE_BYTES, EndSettings, Link, NodeEnd, RadioEnds, UeEnd
 from edgebed_core.scenario import Scenario
 
 TRIES = 3  # a real link may lose anything once
@@ -20,11 +20,14 @@ class EndsCheck:
         self._ends, self._scenario = ends, scenario
 
     def checks(self) -> dict[str, Callable[[], str | None]]:
-        return {
+        checks: dict[str, Callable[[], str | None]] = {
             "only the link in use is measured": self._measures,
             "notes arrive whole and once, both ways": self._carries_notes,
             "a UE of another run is not heard": self._ignores_strangers,
         }
+        if self._ends.carries_uploads():
+            checks["an upload arrives unchanged, at its node alone"] = self._carries_uploads
+        return checks
 
     def _settings(self, index: int, keys: list[str]) -> EndSettings:
         channel, grouping = self._scenario.channel, self._scenario.grouping
@@ -79,6 +82,24 @@ class EndsCheck:
                 if len(set(received)) < len(received) or not set(received) <= {(0, note) for note in notes}:
                     return f"a note {way} came twice, changed, or under the wrong sender"
         return None
+
+    def _carries_uploads(self) -> str | None:
+        grouping = self._scenario.grouping
+        pieces = {secrets.token_bytes(size) for size in (1, 100, MAX_PIECE_BYTES)}
+        with self._opened() as (ue, nodes, found):
+            missing, began_s = set(pieces), time.time()
+            for _ in range(TRIES if 0 in found else 0):
+                ue.upload(list(missing), {0: Link(grouping.budget_of(0))}, grouping.transmit_s)
+                time.sleep(grouping.slot_s - grouping.transmit_s)
+                if nodes[1].collect():
+                    return "a piece reached a node to which it was not sent"
+                for sender, piece, time_s in nodes[0].collect():
+                    if sender != 0 or piece not in pieces or not began_s <= time_s <= time.time():
+                        return "a piece came changed, under the wrong sender, or with a time that is not time.time()"
+                    missing.discard(piece)
+                if not missing:
+                    return None
+        return f"{len(missing)} of {len(pieces)} pieces did not come in {TRIES} slots"
 
     def _ignores_strangers(self) -> str | None:
         with self._opened(same_run=False) as (ue, nodes, found):

@@ -2,7 +2,7 @@
 
     UEs scan | UEs decide | ....... on the air ....... | nodes measure, compute and report | UEs scan
 
-It carries no data, and in the grouping job no feedback.
+It carries nothing from a UE to a node, and in the grouping job no feedback.
 """
 
 import json
@@ -114,6 +114,10 @@ class Stations:
         ues, cut = self._ues, np.isin(self._ues, indices_of(faults.cut, "ue"))
         order = OpenSlot(ues, ues, self._offered, self.candidates, self._recorded["ue"].copy(), cut)
         return (yield from self._step("ue", order))
+
+    def instruct(self, order: Message) -> Steps:
+        """Give some UEs' stations an order of the job's own."""
+        yield from self._step("ue", order, aside=True)
 
     def transmit(self, ues: Array) -> Steps:
         """Put these UEs on the air, and wait until they are done."""

@@ -38,6 +38,8 @@ class RealJob(SlottedJob):
             yield from self.play_on_the_air(slot, faults)
             self.slot, self._starts_s[slot] = slot + 1, self.stations.start_s
             yield from self.stations.await_reports()
+            if self.finished:
+                return
 
     def link_rates(self, used: Array) -> Array:
         """What the nodes have just measured, as `[ue, candidate, band]`; 0 on a link that is not in use."""

@@ -29,6 +29,11 @@ def check_ends(scenario: Scenario) -> None:
         end = getattr(ends, attribute, None)
         if not (isinstance(end, type) and issubclass(end, base)):
             raise BadInput(f"{name}.{attribute} must be a subclass of edgebed.{base.__name__}")
+    if scenario.federated.over_air and not ends.carries_uploads():
+        raise BadInput(
+            f"{name} cannot carry the bytes of shards and models: federated.over_air needs the methods "
+            f"{name}.ue.upload and {name}.node.collect"
+        )
     if channel.power_hook and not callable(load_plugin(channel.power_hook, "power_hooks")):
         raise BadInput(f"{channel.power_hook} must be a function of a UE's number and its powers")
     emulated = {
@@ -60,7 +65,7 @@ def check_ends(scenario: Scenario) -> None:
 def station_parts(
     scenario: Scenario, seeds: Sequence[int], parts: Sequence[Part], stations: Mapping[str, type[Station]], **more: Any
 ) -> list[Part]:
-    """A station for each role, with a new key for each link. `more` is what the job's stations add to the settings."""
+    """A station for each UE and node, with a new key for each link. `more` is what the job adds to their settings."""
     channel, grouping, network = scenario.channel, scenario.grouping, scenario.network
     keys = [[secrets.token_hex(32) for _ in range(network.nodes + 1)] for _ in range(network.ues)]
     # Nothing is known of a link until it is used, so each looks as good as a link can be, and gets tried.
@@ -91,4 +96,5 @@ def station_parts(
         )
         return Part(part.kind, stations[part.kind], settings, [index], imports=part.imports)
 
-    return [station(part, index) for part in parts for index in part.indices]
+    without_radio = [part for part in parts if part.kind not in stations]
+    return [station(part, index) for part in parts if part.kind in stations for index in part.indices] + without_radio

@@ -107,6 +107,35 @@ class Ahead(edgebed.RadioEnds):
             time.time = lambda true_time=time.time: true_time() + 1000 * settings.index
 
 
+class Lossy(edgebed.RadioEnds):
+    """Every third datagram is lost on its way to a node, and every tenth piece after its receipt has gone."""
+
+    ue = edgebed.Udp.ue
+
+    class node(edgebed.Udp.node):
+        datagrams = pieces = 0
+
+        def _take(self, arrival):
+            self.datagrams += 1
+            if self.datagrams % 3:
+                super()._take(arrival)
+
+        def collect(self):
+            numbered = list(enumerate(super().collect(), self.pieces + 1))
+            self.pieces += len(numbered)
+            return [piece for number, piece in numbered if number % 10]
+
+
+class Spoiling(edgebed.RadioEnds):
+    """A node gets zeros for the second half of each piece."""
+
+    ue = edgebed.Udp.ue
+
+    class node(edgebed.Udp.node):
+        def collect(self):
+            return [(ue, data[:580].ljust(len(data), b"\0"), time_s) for ue, data, time_s in super().collect()]
+
+
 def note_power(ue, power_w):
     with open(f"power-{ue}.jsonl", "a") as file:
         print(json.dumps(power_w), file=file)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from edgebed import BadInput
 from edgebed_core.ends import udp_ue
-from edgebed_core.ends.base import EndSettings, Link
+from edgebed_core.ends.base import MAX_PIECE_BYTES, EndSettings, Link
 from edgebed_core.ends.clock import ClockOffset
-from edgebed_core.ends.datagrams import FROM_NODE, FROM_UE, Kind, Refused, Signer, split_address
+from edgebed_core.ends.datagrams import DATAGRAM_BYTES, FROM_NODE, FROM_UE, Kind, Refused, Signer, split_address
 from edgebed_core.ends.udp import Udp
 from edgebed_core.ends.udp_node import DATAGRAM_BITS, stream_bps
 from support import until
@@ -84,6 +84,29 @@ def test_a_ue_keeps_below_max_bps_and_stops_when_the_node_is_silent(listener, mo
         opened.sendto(Signer(KEY, 0, FROM_UE).sign(Kind.NODE_NOTE, b"I hear nothing"), source)
         assert ue.scan({0: address}) == []
         assert [each[0] for each in waiting(opened)] == [Kind.PROBE]
+
+
+def test_an_upload_repeats_what_has_no_receipt_and_keeps_below_max_bps(listener, monkeypatch):
+    opened, address = listener
+    monkeypatch.setattr(udp_ue, "FIRST_ANSWER_S", 0)
+    with closing(Udp.ue(SETTINGS)) as ue:
+        ue.scan({0: address})
+        signer, source = Signer(KEY, 0, FROM_UE), opened.recvfrom(2000)[1]
+        opened.sendto(signer.sign(Kind.ANSWER, b"\xff"), source)
+        ue.receive()
+        pieces = [bytes([number]) * MAX_PIECE_BYTES for number in range(3)]
+        ue.upload(pieces, {0: Link(0.1)}, 0.2)
+        datagrams = list(waiting(opened))
+    assert sum(8 * (len(each) + 42) for each in datagrams) <= SETTINGS.max_bps * 0.2
+    assert max(map(len, datagrams)) <= DATAGRAM_BYTES
+    assert [signer.open(each)[1][-MAX_PIECE_BYTES:] for each in datagrams[:6]] == pieces * 2
+
+
+def test_an_upload_ends_with_its_last_receipt(ends):
+    ue, node = ends
+    start_s = time.time()
+    ue.upload([b"one", b"two"], {0: Link(0.1)}, 30)
+    assert time.time() < start_s + 30 and {piece.data for piece in node.collect()} == {b"one", b"two"}
 
 
 def test_what_is_not_signed_for_this_run_is_counted_and_gets_no_answer(ends, listener):

@@ -12,6 +12,7 @@ from pydantic import Field
 from edgebed_core.scenario.base import Section
 
 MAX_NOTE_BYTES = 8000
+MAX_PIECE_BYTES = 1160
 
 
 class EndSettings(Section):
@@ -28,6 +29,12 @@ class Link(NamedTuple):
 
     power_w: float
     bits: float = float("inf")  # it may stop once this many have arrived
+
+
+class ArrivedPiece(NamedTuple):
+    ue: int
+    data: bytes
+    time_s: float
 
 
 class End:
@@ -56,12 +63,20 @@ class UeEnd(End):
         """Send to these nodes from now, and return after `transmit_s`."""
         raise NotImplementedError
 
+    def upload(self, pieces: list[bytes], links: dict[int, Link], within_s: float) -> None:
+        """Optional. Get each piece, of up to `MAX_PIECE_BYTES`, to any one of these nodes, or give up in this time."""
+        raise NotImplementedError
+
 
 class NodeEnd(End):
     address = ""  # what a UE's end needs to reach this one
 
     def measure(self, slot: int, start_s: float) -> dict[int, float]:
         """Bit/s from each UE in the slot that began at `start_s`. A UE left out delivered nothing; NaN is unknown."""
+        raise NotImplementedError
+
+    def collect(self) -> list[ArrivedPiece]:
+        """Optional. The pieces of uploads that have come since the last call. Each is whole, and may come again."""
         raise NotImplementedError
 
 
@@ -71,3 +86,7 @@ class RadioEnds:
     ue: ClassVar[type[UeEnd]]
     node: ClassVar[type[NodeEnd]]
     power_control: ClassVar[bool] = False  # whether the UE's end itself honours `Link.power_w`
+
+    @classmethod
+    def carries_uploads(cls) -> bool:
+        return cls.ue.upload is not UeEnd.upload and cls.node.collect is not NodeEnd.collect

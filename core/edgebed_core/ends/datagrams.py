@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 HEADER = struct.Struct("!BHQ")  # kind, the UE's number, sequence number
 DATA = struct.Struct("!Id")  # slot, and the bits that the UE wants to deliver in it; filler follows
+LABEL_BYTES = 8  # before a piece of an upload; its receipt repeats them
 TAG_BYTES = 16
 DATAGRAM_BYTES = 1200  # of data; it fits the smallest MTU of IPv6
 IP_BYTES = 28  # the IPv4 and UDP headers, which count toward a measured rate
@@ -33,10 +34,12 @@ class Kind(IntEnum):
     UE_NOTE = 3
     ANSWER = 4  # its body is the last slot in which the node had all the bits that the UE wanted to deliver
     NODE_NOTE = 5
+    PIECE = 6
+    RECEIPT = 7
 
 
-FROM_UE = frozenset((Kind.PROBE, Kind.DATA, Kind.UE_NOTE))
-FROM_NODE = frozenset((Kind.ANSWER, Kind.NODE_NOTE))
+FROM_UE = frozenset((Kind.PROBE, Kind.DATA, Kind.UE_NOTE, Kind.PIECE))
+FROM_NODE = frozenset((Kind.ANSWER, Kind.NODE_NOTE, Kind.RECEIPT))
 
 
 class Refused(Exception):

@@ -21,6 +21,7 @@ from edgebed_core.ends.messages import (
     MeasuredRate,
     MeasureSlot,
     OpenSlot,
+    StationMessage,
     StationStatus,
     from_bytes,
     to_bytes,
@@ -69,6 +70,8 @@ class Station(Role):
         return self.entities.repeat(rows)
 
     def step(self, now: int, inbox: Inbox) -> Outbox:
+        if not any(issubclass(kind, StationMessage) for kind in inbox):
+            return self.relay(now, inbox)
         address = self.end.address if isinstance(self.end, NodeEnd) else ""
         outbox: Outbox = [StationStatus(self.own(), self.own(), np.array([time.time()]), objects([address]))]
         self._from_channel = {kind: message for kind, message in inbox.items() if kind.journalled}
@@ -84,6 +87,10 @@ class Station(Role):
 
     def obey(self, now: int, inbox: Inbox) -> Outbox:
         raise NotImplementedError
+
+    def relay(self, now: int, inbox: Inbox) -> Outbox:
+        """A step with no order for the station is the role's own."""
+        return self.host.step(now, inbox)
 
     def play(self, now: int, messages: Outbox) -> Outbox:
         """Step the role, and send its notes. Returns its outbox, and every inbox that is not yet on record."""

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from edgebed_core.arrays import Array
-from edgebed_core.ends.base import EndSettings, NodeEnd
+from edgebed_core.ends.base import ArrivedPiece, EndSettings, NodeEnd
 from edgebed_core.ends.datagrams import (
     DATA,
     DATAGRAM_BYTES,
     FROM_UE,
     IP_BYTES,
+    LABEL_BYTES,
     Arrival,
     Kind,
     Refused,
@@ -58,7 +59,9 @@ class Sender:
         self.signer = Signer(settings.keys[ue], ue, FROM_UE)
         self.source: Any = None  # from its latest datagram, so that answers find their way back through NAT
         self.answered_s = 0.0
-        self.times_s: deque[float] = deque(maxlen=100 + int(4 * settings.max_bps * settings.slot_s / DATAGRAM_BITS))
+        most = 100 + int(4 * settings.max_bps * settings.slot_s / DATAGRAM_BITS)
+        self.times_s: deque[float] = deque(maxlen=most)
+        self.pieces: deque[ArrivedPiece] = deque(maxlen=most)
         # Its latest slot, the bits that it wants to deliver in it, and those that have come.
         self.slot, self.wanted_bits, self.bits = -1, float("inf"), 0
         self.finished_slot, self.finished_s = -1, 0.0
@@ -111,6 +114,15 @@ class UdpNode(NodeEnd):
                     )
         return rates
 
+    def collect(self) -> list[ArrivedPiece]:
+        pieces: list[ArrivedPiece] = []
+        with self._lock:
+            self._read()
+            for sender in self._senders.values():
+                pieces += sender.pieces
+                sender.pieces.clear()
+        return pieces
+
     def send(self, peer: int, note: bytes) -> None:
         with self._lock:
             self._send(self._senders[peer], Kind.NODE_NOTE, note)
@@ -150,6 +162,10 @@ class UdpNode(NodeEnd):
         sender = self._senders[ue]
         kind, body = sender.signer.open(arrival.datagram)
         sender.source = arrival.source
+        if kind == Kind.PIECE:
+            sender.pieces.append(ArrivedPiece(ue, body[LABEL_BYTES:], arrival.time_s))
+            self._send(sender, Kind.RECEIPT, body[:LABEL_BYTES])
+            return
         if kind == Kind.DATA:
             sender.count(body, arrival.time_s)
         elif kind == Kind.UE_NOTE:

@@ -1,9 +1,11 @@
 """The UE's end of the `udp` backend: it probes nodes, and offers each chosen one datagrams at `max_bps`."""
 
 import random
+import secrets
 import selectors
 import socket
-from collections import deque
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator
 from time import monotonic, sleep
 
 from edgebed_core.ends.base import EndSettings, Link, UeEnd
@@ -12,6 +14,7 @@ from edgebed_core.ends.datagrams import (
     DATAGRAM_BYTES,
     FROM_NODE,
     HEADER,
+    LABEL_BYTES,
     TAG_BYTES,
     Kind,
     Refused,
@@ -68,6 +71,7 @@ class UdpUe(UeEnd):
         self._paths: dict[int, Path] = {}
         self._selector = selectors.DefaultSelector()
         self._notes: deque[tuple[int, bytes]] = deque(maxlen=MAX_WAITING_NOTES)
+        self._unreceipted: OrderedDict[bytes, bytes] = OrderedDict()  # the pieces of the upload, by label
 
     def scan(self, addresses: dict[int, str]) -> list[int]:
         first = not self._paths
@@ -88,15 +92,27 @@ class UdpUe(UeEnd):
         return sorted(reached, key=lambda node: derive(self.settings.index, "order", node))
 
     def transmit(self, slot: int, links: dict[int, Link]) -> None:
-        began = monotonic()
-        bodies = {self._paths[node]: DATA.pack(slot, link.bits) + FILLER for node, link in links.items()}
-        for path in bodies:
+        bodies = {node: DATA.pack(slot, link.bits) + FILLER for node, link in links.items()}
+        for path in self._turns(links, self.settings.transmit_s, lambda path: path.finished_slot != slot):
+            path.send(Kind.DATA, bodies[path.node])
+
+    def upload(self, pieces: list[bytes], links: dict[int, Link], within_s: float) -> None:
+        """It goes round the pieces that have no receipt. So a lost one is sent again, and no link stands idle."""
+        self._unreceipted = waiting = OrderedDict((secrets.token_bytes(LABEL_BYTES), piece) for piece in pieces)
+        for path in self._turns(links, within_s, lambda path: bool(waiting)):
+            label = next(iter(waiting))
+            waiting.move_to_end(label)
+            path.send(Kind.PIECE, label + waiting[label])
+
+    def _turns(self, nodes: Iterable[int], within_s: float, has_more: Callable[[Path], bool]) -> Iterator[Path]:
+        """The path to each of these nodes, whenever `max_bps` lets another datagram go on it."""
+        began, paths = monotonic(), [self._paths[node] for node in nodes]
+        for path in paths:
             path.free_at = max(path.free_at, began) + 8 * (DATAGRAM_BYTES + WIRE_BYTES) / self.settings.max_bps
-        while bodies and (now := monotonic()) < began + self.settings.transmit_s:
-            bodies = {path: body for path, body in bodies.items() if path.answers() and path.finished_slot != slot}
-            while due := [path for path in bodies if path.free_at <= now]:
-                for path in due:
-                    path.send(Kind.DATA, bodies[path])
+        while paths and (now := monotonic()) < began + within_s:
+            paths = [path for path in paths if path.answers() and has_more(path)]
+            while due := [path for path in paths if path.free_at <= now]:
+                yield from due
             # UEs that woke in step would meet a full queue in the same order every time, and share it unfairly.
             sleep(random.uniform(0.001, 0.005))
             self._listen()
@@ -126,11 +142,14 @@ class UdpUe(UeEnd):
         except Refused as cause:
             self.ignored[str(cause)] += 1
             return
-        if kind == Kind.ANSWER:  # a note does not show that the node can hear
-            path.has_answered, path.asked_at = True, None
-            path.finished_slot = int.from_bytes(body, signed=True)
-        else:
+        if kind == Kind.NODE_NOTE:  # it does not show that the node can hear
             self._notes.append((path.node, body))
+            return
+        path.has_answered, path.asked_at = True, None
+        if kind == Kind.RECEIPT:
+            self._unreceipted.pop(body, None)
+        else:
+            path.finished_slot = int.from_bytes(body, signed=True)
 
     def _forget(self, node: int) -> None:
         path = self._paths.pop(node)

@@ -34,7 +34,7 @@ class UeStation(Station):
         super().__init__(settings, members)
         self._found = np.full(settings.candidates, -1)  # a node keeps its column while it stays a candidate
         self.node = np.empty(0, int)  # the candidates that the role has been told
-        self._reachable: list[int] = []
+        self.reachable: list[int] = []
         self._links: dict[int, Link] = {}
         self._power_w: dict[int, float] = {}  # as the hook was last told
         self._busy: threading.Thread | None = None
@@ -56,6 +56,15 @@ class UeStation(Station):
     def on_the_air(self, now: int) -> None:
         """Called when the choice of this slot really goes out."""
 
+    def emit(self, slot: int, links: dict[int, Link]) -> None:
+        """Called in the radio's thread, at the start time."""
+        self.end.transmit(slot, links)
+
+    def use(self, links: dict[int, Link]) -> None:
+        """Make these the links of this slot."""
+        self._links = links
+        self._set_power({node: link.power_w for node, link in links.items()})
+
     def obey(self, now: int, inbox: Inbox) -> Outbox:
         self._finish()
         if UeRollCall in inbox:
@@ -65,18 +74,17 @@ class UeStation(Station):
             self.on_the_air(now)
             self._begin(partial(self._transmit, now, inbox[GoOnAir].start_s.item()))
             return []
-        if not self._reachable:
+        if not self.reachable:
             self._scan(inbox[OpenSlot].addresses[0])
         outbox = self.decide(now, self._news(inbox[OpenSlot].node))
-        self._links = self.links(outbox)
-        self._set_power({node: link.power_w for node, link in self._links.items()})
+        self.use(self.links(outbox))
         return outbox
 
     def _scan(self, offered: str) -> None:
         """The best nodes that answer; with none, the macro station."""
         addresses = {int(node): address for node, address in json.loads(offered).items()}
-        self._reachable = [node for node in dict.fromkeys(self.end.scan(addresses)) if node in addresses]
-        best = [node for node in self._reachable if node != self.settings.macro][: len(self._found)] or self._reachable
+        self.reachable = [node for node in dict.fromkeys(self.end.scan(addresses)) if node in addresses]
+        best = [node for node in self.reachable if node != self.settings.macro][: len(self._found)] or self.reachable
         new = [node for node in best if node not in self._found]
         self._found = np.where(np.isin(self._found, best), self._found, -1)
         self._found[np.flatnonzero(self._found < 0)[: len(new)]] = new
@@ -98,7 +106,7 @@ class UeStation(Station):
         wait_s, slot_s = start_s - time.time(), self.settings.end.slot_s
         if wait_s > -max(slot_s, STALE_S):
             time.sleep(min(max(0, wait_s), slot_s))
-            self.end.transmit(slot, {node: link for node, link in self._links.items() if node in self._reachable})
+            self.emit(slot, {node: link for node, link in self._links.items() if node in self.reachable})
 
     def _begin(self, call: Callable[[], object]) -> None:
         """In a thread, so that one that never returns can be left behind."""

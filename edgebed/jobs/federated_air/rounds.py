@@ -165,7 +165,8 @@ class AirRounds(SlottedJob):
         sent = yield from self.router.step("ue", only_addressed=True)
         self.missed_scan(sent.unreached)
         for parcel in rows_of(heard(self.router, "ue", sent).get(air.Parcel)):
-            round.uploads[parcel.sender] = Upload(parcel, began_s + parcel.ready_s, parcel.bits, parcel.energy_j)
+            ready_s = began_s + parcel.ready_s
+            round.uploads[parcel.sender] = Upload(parcel, slot, ready_s, parcel.bits, parcel.energy_j)
         return round
 
     def _sending(self, slot: int, round: Round, faults: FaultState) -> dict[int, Upload]:

@@ -12,6 +12,7 @@ class Upload:
     """Times are model time."""
 
     parcel: Any  # a row of `Parcel`
+    opened: int  # the first slot of its round
     ready_s: float
     left_bits: float
     energy_j: float
