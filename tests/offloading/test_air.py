@@ -43,6 +43,24 @@ def test_one_clients_round_has_its_closed_form(run, policy):
     assert [times_s[0], *times_s.diff()[1:]] == pytest.approx([expected_s] * 3, abs=0.25)
 
 
+def test_a_radio_that_reports_late_gives_the_same_delays(run):
+    Path("own.py").write_text(
+        "import edgebed\n"
+        "class Late(edgebed.Radio):\n"
+        "    capabilities, held = edgebed.Capabilities(max_delay_slots=2, power_control=True), ()\n"
+        "    def transmit(self, slot, node, power_w):\n"
+        "        self.held = [edgebed.Report(slot, 0 * power_w + 3e4 * (1 + slot % 3)), *self.held]\n"
+        "        if slot % self.scenario.channel.options['every'] < self.scenario.channel.options['every'] - 1:\n"
+        "            return []\n"
+        "        reports, self.held = self.held, ()\n"
+        "        return reports\n"
+    )
+    once = SMALL | {"channel.backend": "own.py:Late", "offloading.rounds": 1}
+    prompt, late = (run(once | {"channel.options.every": every}, "federated-air") for every in (1, 3))
+    assert prompt.table("places").equals(late.table("places")) and weights(prompt) == weights(late)
+    assert set(late.table("places").outcome) == {"done"} and late.table("places").place.nunique() > 1
+
+
 def test_less_bandwidth_or_more_neighbours_slow_a_round(run):
     local = SMALL | {"offloading.policy": "local-only", "offloading.local_cpu_hz": 1e9, "offloading.rounds": 2}
     plain, narrow, crowded = (

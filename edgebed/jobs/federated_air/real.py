@@ -15,8 +15,7 @@ from edgebed.jobs.base import Setup
 from edgebed.jobs.federated_air.calls import ask
 from edgebed.jobs.federated_air.job import FederatedAirJob
 from edgebed.jobs.federated_air.parts import trusted_nodes
-from edgebed.jobs.federated_air.rounds import Arrived, Carried
-from edgebed.jobs.federated_air.uploads import Upload
+from edgebed.jobs.federated_air.uploads import Carried, OnAir, Upload
 from edgebed.jobs.real import RealJob
 from edgebed.jobs.stations import station_parts
 from edgebed_channel.faults import FaultState
@@ -85,7 +84,7 @@ class RealAirJob(RealJob, FederatedAirJob):
     def _restart_nodes(self, nodes: list[int]) -> Steps:
         """Before they take pieces that they would forget. What they had of a shard must be sent again."""
         for assembly in self._assemblies.values():
-            if assembly.upload.parcel.place in nodes and assembly.upload.arrived_s is None:
+            if assembly.upload.parcel.place in nodes and not assembly.upload.arrived:
                 assembly.start_again()
         yield from ask(self.router, "node")
 
@@ -96,9 +95,8 @@ class RealAirJob(RealJob, FederatedAirJob):
     def step_ues(self, faults: FaultState) -> Generator[Any, Any, Sent]:
         return self.stations.decide(faults)
 
-    def carry(
-        self, slot: int, level: Array, sending: Mapping[int, Upload], faults: FaultState
-    ) -> Generator[Any, Any, Carried]:
+    def carry(self, sent: OnAir, faults: FaultState) -> Generator[Any, Any, list[Carried]]:
+        slot, node, level, sending = sent
         start_s = slot * self.game.slot_s
         waits_s = {client: max(0.0, upload.ready_s - start_s) for client, upload in sending.items()}
         if sending:
@@ -106,21 +104,21 @@ class RealAirJob(RealJob, FederatedAirJob):
         yield from self.stations.transmit(np.union1d(np.flatnonzero(level.any((1, 2))), np.array([*sending], int)))
         pieces = (yield from self.stations.measure(faults)).messages.get(PiecesIn) or PiecesIn.empty()
 
-        rate_bps, power_w, arrived = self.link_rates(level > 0), self.powers.power_w(level), []
+        rate_bps, power_w, arrived = self.link_rates(level > 0), self.powers.power_w(level), {}
         for client, upload in sending.items():
             assembly, wait_s = self._assemblies[client], waits_s[client]
             own = pieces.where((pieces.receiver == client) & (pieces.opened == upload.opened))
             new, end_s = assembly.add(own), self.game.transmit_s
             if not assembly.missing():
                 own, end_s = own.where(own.after_s <= new.after_s[-1]), self._end_s(new, wait_s)
-                arrived.append(Arrived(client, start_s + end_s, join(assembly.data)))
+                upload.arrived_s, arrived[client] = start_s + end_s, join(assembly.data)
             sent_w = self.budget_w[client] if upload.is_shard else power_w[client].sum()
             upload.spend_slot(end_s - wait_s, new.bits.sum(), sent_w)
             # A link of its group is worth what it brought, repeats too, unless its node did not report.
             for column in np.flatnonzero((level[client] > 0) & ~np.isnan(rate_bps[client])):
-                brought_bits = own.bits[own.sender == self.scans.current.node[client, column]].sum()
+                brought_bits = own.bits[own.sender == node[client, column]].sum()
                 rate_bps[client, column] = brought_bits / (end_s - wait_s)
-        return Carried(rate_bps, self._quality(rate_bps, power_w), arrived)
+        return [Carried(sent, rate_bps, self._quality(rate_bps, power_w), arrived)]
 
     def _dispatch(self, sending: Mapping[int, Upload], waits_s: Mapping[int, float]) -> Dispatch:
         """Each client is asked for its missing pieces, up to as many as its links could take in a slot."""

@@ -6,7 +6,7 @@ How the bits cross the air is left to `emulated.py` and `real.py`.
 """
 
 from collections.abc import Generator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from edgebed.jobs.federated_air.control import CONTROLLER, Control
 from edgebed.jobs.federated_air.evaluation import Evaluation
 from edgebed.jobs.federated_air.parts import trusted_nodes
 from edgebed.jobs.federated_air.permits import permits
-from edgebed.jobs.federated_air.uploads import Round, Upload
+from edgebed.jobs.federated_air.uploads import Carried, OnAir, Round, Upload
 from edgebed.jobs.grouping.feedback import FeedbackDelay
 from edgebed.jobs.slotted import SlottedJob
 from edgebed_channel.faults import FaultState
 from edgebed_channel.steps import Pause, Play, Sent
 from edgebed_core.arrays import Array
-from edgebed_core.errors import BadInput
 from edgebed_core.grouping.game import Game
 from edgebed_core.grouping.messages import Feedback, Transmit
 from edgebed_core.grouping.powers import Powers
@@ -34,35 +33,17 @@ from edgebed_core.roles import Part, indices_of, role_name
 PATIENCE = 100  # without offloading.deadline_s, a round may last this many times its slowest client's best case
 
 
-class Arrived(NamedTuple):
-    """An upload whose last bit has crossed the air."""
-
-    client: int
-    at_s: float
-    payload: bytes
-
-
-class Carried(NamedTuple):
-    """What the air did in one slot. Arrays are `[ue, candidate, band]`, and NaN where nothing was measured."""
-
-    rate_bps: Array
-    quality: Array  # as the UEs' learners are told it
-    arrived: list[Arrived]
-
-
 class AirRounds(SlottedJob):
     name = "federated_air"
 
     def __init__(self, setup: Setup, parts: Sequence[Part], trains_model: bool = True) -> None:
         scenario = setup.radio.scenario
-        if setup.radio.capabilities.max_delay_slots:
-            raise BadInput("federated.over_air needs each slot's rates at once, and this radio may report them later")
         super().__init__(setup, parts, permits(scenario, lambda: self.scans.current.node))
         self.game, self.settings, self.trusted = Game.of(scenario), scenario.offloading, trusted_nodes(scenario)
         self.powers, self._feedback_delay = Powers(scenario, 1), FeedbackDelay(scenario, self.seeds)
         self.budget_w = self.powers.level_w * self.game.power_levels
         self.control, self.evaluation = Control(self.settings, self.router), Evaluation(scenario, self.router)
-        self._trains_model = trains_model
+        self._trains_model, self.late_slots = trains_model, setup.radio.capabilities.max_delay_slots
         self._phase, self._number = "train", 0
         self._round: Round | None = None  # the open one
         self.decided_rounds = 0  # of the evaluation
@@ -77,10 +58,8 @@ class AirRounds(SlottedJob):
         """The step in which every UE picks its group."""
         raise NotImplementedError
 
-    def carry(
-        self, slot: int, level: Array, sending: Mapping[int, Upload], faults: FaultState
-    ) -> Generator[Any, Any, Carried | None]:
-        """Send streams and models at `level`, and each shard to its node. None if the radio measured nothing."""
+    def carry(self, sent: OnAir, faults: FaultState) -> Generator[Any, Any, list[Carried]]:
+        """Send, and note in each upload what went. Returns the slots that the radio has now reported, in order."""
         raise NotImplementedError
 
     @property
@@ -120,16 +99,17 @@ class AirRounds(SlottedJob):
 
         # The air carries streams, models and shards.
         sending = self._sending(slot, round, faults)
-        level = self._levels(from_ues.get(Transmit), sending)
-        if carried := (yield from self.carry(slot, level, sending, faults)):
-            self._report_rates(slot, level, carried, faults)
-            for arrived in carried.arrived:
-                self._deliver(round, arrived, level, faults)
+        on_air = OnAir(slot, self.scans.current.node, self._levels(from_ues.get(Transmit), sending), sending)
+        for carried in (yield from self.carry(on_air, faults)):
+            self._report_rates(carried, faults)
+            for client in carried.arrived:
+                if carried.sent.uploads[client] is round.uploads.get(client):  # and not of a round that has ended
+                    self._deliver(round, client, carried, faults)
 
         # The trusted nodes train.
         if any(upload.in_training for upload in round.uploads.values()):
             self._take_trained(round, (yield from ask(self.router, "node", everyone=True)), faults)
-        if round.is_over((slot + 1) * self.game.slot_s):
+        if round.is_over((slot + 1) * self.game.slot_s, self.late_slots * self.game.slot_s):
             yield from self._close(round)
 
     def _invite(self, slot: int) -> None:
@@ -185,29 +165,29 @@ class AirRounds(SlottedJob):
         level[[client for client in range(self.settings.clients) if client not in with_model]] = 0
         return level
 
-    def _report_rates(self, slot: int, level: Array, carried: Carried, faults: FaultState) -> None:
+    def _report_rates(self, carried: Carried, faults: FaultState) -> None:
         """To the learners whose groups were used, and to the record of the streams."""
+        slot, node, level, _ = carried.sent
         ues = np.flatnonzero(level.any((1, 2)))
         cycles = self.game.cycles(np.nansum(carried.rate_bps[ues], axis=(1, 2)))
         feedback = Feedback(ues, ues, np.full(len(ues), slot), level[ues], carried.quality[ues], cycles)
-        self.router.post(feedback, self._feedback_delay.due(slot, self.scans.current.node, level, faults)[ues])
+        self.router.post(feedback, self._feedback_delay.due(self.router.now, node, level, faults)[ues])
         streams_bps = carried.rate_bps[self.settings.clients :].sum((1, 2))
         self._streamed_bits += np.nan_to_num(streams_bps) * self.game.transmit_s
         self._measured_slots += ~np.isnan(streams_bps)
 
-    def _deliver(self, round: Round, arrived: Arrived, level: Array, faults: FaultState) -> None:
+    def _deliver(self, round: Round, client: int, carried: Carried, faults: FaultState) -> None:
         """A shard goes to its node's queue, and a model on to the server."""
-        client, upload = arrived.client, round.uploads[arrived.client]
-        upload.arrived_s, parcel = arrived.at_s, upload.parcel
+        upload, payload = round.uploads[client], carried.arrived[client]
         if upload.is_shard:
-            work = {"round": round.number, "trains": round.trains, "cycles": parcel.cycles}
-            files = {"payload": arrived.payload, "weights": self.evaluation.weights}
-            times = {"at_s": arrived.at_s, "due_s": round.due_s}
-            post(self.router, air.ShardIn, parcel.place, sender=client, **work, **files, **times)
+            work = {"round": round.number, "trains": round.trains, "cycles": upload.parcel.cycles}
+            files = {"payload": payload, "weights": self.evaluation.weights}
+            times = {"at_s": upload.arrived_s, "due_s": round.due_s}
+            post(self.router, air.ShardIn, upload.parcel.place, sender=client, **work, **files, **times)
         else:
-            group = self.scans.current.node[client][level[client].any(1)]
-            upload.done_s = arrived.at_s + self._held_s(client, group.tolist(), faults)
-            upload.weights, upload.problem = arrived.payload, parcel.problem
+            group = carried.sent.node[client][carried.sent.level[client].any(1)]
+            upload.done_s = upload.arrived_s + self._held_s(client, group.tolist(), faults)
+            upload.weights, upload.problem = payload, upload.parcel.problem
 
     def _take_trained(self, round: Round, from_nodes: Inbox, faults: FaultState) -> None:
         for trained in rows_of(from_nodes.get(air.Trained)):
