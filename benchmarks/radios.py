@@ -90,5 +90,21 @@ def udp_learning(out):
         )
 
 
+def udp_uploads(out):
+    """One client's model of 154 kB, offered at 20 Mbit/s to slower links, which drop the rest. It needs root."""
+    offloading = {"enabled": True, "policy": "local-only", "clients": 1, "rounds": 5, "local_cpu_hz": 1e15}
+    federated = {"enabled": True, "over_air": True, "hidden": 512, "epochs": 1, "baselines": False}
+    alone = {"network.ues": 1, "grouping": {"slot_s": 0.25, "transmit_s": 0.25}}
+    alone |= {f"offloading.{key}": value for key, value in offloading.items()} | {"federated": federated}
+    emulated = edgebed.run(None, alone, engine="inline", out=out / "emulated", report=False)
+    for number, rates_bps in enumerate(([0.5e6], [2e6], [10e6], [1e6, 4e6])):
+        with shaped_run(out / str(number), rates_bps, alone | {"grouping.group_size": len(rates_bps)}) as running:
+            done = running.finish()
+        bits = done.table("messages/federated_air/sent/Parcel").bits
+        share = bits / done.table("places").delay_s / sum(rates_bps)
+        same = len({(each.path / "model.safetensors").read_bytes() for each in (done, emulated)}) == 1
+        print(f"{rates_bps}: {share.min():.0%} to {share.max():.0%} of the set rate; same weights: {same}", flush=True)
+
+
 if __name__ == "__main__":
-    run_rows([closed_form, gnuradio, udp_rates, udp_learning])
+    run_rows([closed_form, gnuradio, udp_rates, udp_learning, udp_uploads])

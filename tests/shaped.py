@@ -52,8 +52,9 @@ def shaped_run(folder, rates_bps, settings, **shaping):
             hosts.shape(node + 1, bps, **shaping)
         start("channel", 0, "channel", f"--bind={endpoint}", f"--out={running.folder}", *sets(settings))
         for role in Scenario.load(None, settings).roles:
-            kind, index = role.split("-")
+            kind, _, index = role.partition("-")
             host = int(index) + 1 if kind == "node" and int(index) < len(rates_bps) else 0
             address = [f"--address={hosts.addresses[host]}"] if kind == "node" else []
-            start(role, host, kind, f"--index={index}", f"--connect={endpoint}", *address)
+            number = [f"--index={index}"] if index else []
+            start(role, host, kind, *number, f"--connect={endpoint}", *address)
         yield running

@@ -34,7 +34,7 @@ def weights(done):
 
 
 def test_over_lossy_links_the_weights_equal_those_of_the_papers_rounds(rounds):
-    done = rounds(UDP | {"channel.backend": f"{ENDS}:Lossy", "federated.train_slots": 2}, "processes")
+    done = rounds(UDP | {"channel.backend": f"{ENDS}:Lossy", "federated.train_slots": 7}, "processes")
     assert done.summary["status"] == "complete" and set(done.table("places").outcome) == {"done"}
     assert weights(done) == weights(rounds(PAPER | {"offloading.eval_episodes": 1}))
 

@@ -3,6 +3,7 @@
 from collections import deque
 
 REMEMBERED = 64  # exchanges; clocks drift apart by tens of microseconds a second
+CLOCK_ERROR_S = 0.02  # a datagram that is this early still belongs to the slot
 
 
 class ClockOffset:

@@ -15,6 +15,7 @@ import numpy as np
 
 from edgebed_core.arrays import Array
 from edgebed_core.ends.base import ArrivedPiece, EndSettings, NodeEnd
+from edgebed_core.ends.clock import CLOCK_ERROR_S
 from edgebed_core.ends.datagrams import (
     DATA,
     DATAGRAM_BYTES,
@@ -34,7 +35,6 @@ from edgebed_core.errors import BadInput
 DATAGRAM_BITS = 8 * (DATAGRAM_BYTES + IP_BYTES)
 ANSWER_S = 0.1  # how often it tells a UE that is sending that it still listens
 SETTLING = 0.15  # the share of a transmission that is not timed, since a shaper's saved-up burst passes at once
-CLOCK_ERROR_S = 0.02  # a datagram that is this early still belongs to the slot
 MAX_WAITING_NOTES = 10_000
 
 

@@ -23,6 +23,7 @@ from edgebed_channel.router import Permit
 from edgebed_channel.stations import Steps
 from edgebed_channel.steps import Sent
 from edgebed_core.arrays import Array
+from edgebed_core.ends.clock import CLOCK_ERROR_S
 from edgebed_core.ends.federated import AirNodeStation, AirUeStation, Dispatch, PiecesIn
 from edgebed_core.ends.pieces import DATA_BYTES, join, piece_count
 from edgebed_core.link import shannon_sinr
@@ -73,7 +74,7 @@ class Assembly:
 class RealAirJob(RealJob, FederatedAirJob):
     def __init__(self, setup: Setup, parts: Sequence[Part]) -> None:
         super().__init__(setup, parts)
-        self.router.permits[PiecesIn] = Permit("node", check=lambda each: {"malformed": ~np.isfinite(each.after_s)})
+        self.router.permits[PiecesIn] = Permit("node")
         self._assemblies: dict[int, Assembly] = {}  # of each client's latest upload
 
     def play_on_the_air(self, slot: int, faults: FaultState) -> Steps:
@@ -103,6 +104,8 @@ class RealAirJob(RealJob, FederatedAirJob):
             yield from self.stations.instruct(self._dispatch(sending, waits_s))
         yield from self.stations.transmit(np.union1d(np.flatnonzero(level.any((1, 2))), np.array([*sending], int)))
         pieces = (yield from self.stations.measure(faults)).messages.get(PiecesIn) or PiecesIn.empty()
+        # Model time stands still between two slots, so what a link's queue delivers then counts as lost.
+        pieces = pieces.where((pieces.after_s >= -CLOCK_ERROR_S) & (pieces.after_s <= self.game.slot_s))
 
         rate_bps, power_w, arrived = self.link_rates(level > 0), self.powers.power_w(level), {}
         for client, upload in sending.items():
@@ -111,7 +114,8 @@ class RealAirJob(RealJob, FederatedAirJob):
             new, end_s = assembly.add(own), self.game.transmit_s
             if not assembly.missing():
                 own, end_s = own.where(own.after_s <= new.after_s[-1]), self._end_s(new, wait_s)
-                upload.arrived_s, arrived[client] = start_s + end_s, join(assembly.data)
+                upload.arrived_s = start_s + end_s
+                arrived[client] = b"" if upload.is_shard else join(assembly.data)
             sent_w = self.budget_w[client] if upload.is_shard else power_w[client].sum()
             upload.spend_slot(end_s - wait_s, new.bits.sum(), sent_w)
             # A link of its group is worth what it brought, repeats too, unless its node did not report.
@@ -132,7 +136,7 @@ class RealAirJob(RealJob, FederatedAirJob):
         return from_rows(Dispatch, rows)
 
     def _end_s(self, last: PiecesIn, wait_s: float) -> float:
-        """When these pieces ended an upload: within the slot, which may have overrun, and as max_bps allows."""
+        """When in the slot these pieces ended an upload. A clock's error must not make that faster than max_bps."""
         least_s = last.bits.sum() / (self.scenario.channel.max_bps * len(set(last.sender)))
         return min(max(last.after_s.max(), wait_s + least_s), self.game.slot_s)
 
