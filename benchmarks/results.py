@@ -144,6 +144,8 @@ def federated_air(out):
     half_width_s = 2.262 * later_s.sem()  # Student's t for 10 seeds
     show(pd.DataFrame({"time_s": times_s.mean(), "more than dqn": later_s.mean(), "±": half_width_s}))
     show(table.accuracy.agg(["mean", "min"]))
+    show(times_s[["local-only", "offload-only", "random"]].idxmin(axis=1).value_counts().rename_axis("best on"))
+    show(times_s.round(1).join(table[["skipped", "late"]]))
 
 
 if __name__ == "__main__":
