@@ -125,6 +125,7 @@ def test_a_plugins_mistake_names_the_ue_the_slot_and_the_cause(run, action, caus
         run(GROUPING | settings)
 
 
+@pytest.mark.slow
 def test_the_conformance_check_passes_the_example_and_fails_a_cheat():
     assert set(check_learner(f"{EXAMPLES}/learner.py:Greedy", {"slots": 50}).values()) == {None}
     assert "acts differently" in check_learner(plugin("ReadsNeighbours"), {"slots": 10})["the default game"]

@@ -17,6 +17,7 @@ from edgebed_core.offloading.registry import POLICIES
 from support import EXAMPLES, plugin
 
 
+@pytest.mark.slow
 def test_the_dqn_finds_the_optimum_of_the_papers_case(run):
     done = run(scenario="paper-offloading")
     figures = done.summary["offloading"]
@@ -27,6 +28,7 @@ def test_the_dqn_finds_the_optimum_of_the_papers_case(run):
     assert done.rounds.query("phase == 'eval'").groupby("client").offloaded.all().tolist() == [True, True, False]
 
 
+@pytest.mark.slow
 def test_the_shared_dqn_saves_batteries_for_when_they_count(run):
     figures = run({"seed": 31, "offloading.episodes": 100, "offloading.eval_episodes": 40}, "battery-3").summary[
         "offloading"

@@ -9,6 +9,7 @@ from shaped import shaped_run
 pytestmark = pytest.mark.skipif(not can_make_hosts(), reason="network namespaces need root and iproute2")
 
 
+@pytest.mark.slow
 def test_the_measured_rate_is_the_set_one(tmp_path):
     rates_bps = np.array([0.5e6, 2e6, 10e6])
     with shaped_run(tmp_path, rates_bps, {"network.ues": 1, "grouping.group_size": 3, "slots": 12}) as running:

@@ -66,6 +66,7 @@ def test_a_killed_channel_takes_everything_with_it(running):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, "interrupted"), (signal.SIGSTOP, "complete")])
+@pytest.mark.slow
 def test_the_roles_parent_can_die_or_freeze_too(running, number, status):
     job = running(GROUPING | {"slots": 3000})
     psutil.Process(job.pids["channel"]).parent().send_signal(number)
@@ -116,6 +117,7 @@ def test_a_thawed_role_and_a_restarted_one_rejoin(running, start):
     assert command("audit", FOLDER, "--trust").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_restarted_controller_resumes_from_its_checkpoint(start):
     launcher = start("run", "paper-offloading", "--out=run", *sets({"offloading.episodes": 100, "clock.rejoin_s": 60}))
     until((FOLDER / "checkpoint.safetensors").exists)

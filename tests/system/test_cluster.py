@@ -66,6 +66,7 @@ def test_a_run_over_three_hosts_gives_the_same_tables(start, run):
     assert_same_tables(load_run("run"), run(settings))
 
 
+@pytest.mark.slow
 def test_a_lost_worker_degrades_a_run_and_a_lost_scheduler_is_one_line(start):
     address, scheduler, workers = start_cluster(start, ["127.0.0.1"] * 2)
     Path("gate.py").write_text(

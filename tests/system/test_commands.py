@@ -60,6 +60,7 @@ def test_a_later_format_is_refused(run):
         edgebed.load_run(done.path)
 
 
+@pytest.mark.slow
 def test_a_wheel_installs_outside_the_checkout_and_runs(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
 

@@ -61,6 +61,7 @@ situations = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 def test_at_the_default_size(run):
     short = {"slots": 300, "offloading.episodes": 10, "offloading.eval_episodes": 2}
     assert_same_tables(*(run(short, engine=engine) for engine in ENGINES))
@@ -110,6 +111,7 @@ def test_whatever_the_order_of_arrival(run):
     assert_same_tables(*(run(jittery, engine=engine) for engine in ENGINES))
 
 
+@pytest.mark.slow
 def test_four_runs_at_once_equal_their_solo_results(run):
     cases = [BOTH | {"seed": seed, "slots": 300} for seed in range(4)]
     with ThreadPoolExecutor(4) as threads:

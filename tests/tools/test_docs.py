@@ -19,6 +19,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_the_examples_run(page):
     """A block that starts with a file's name in a comment is that file."""
     Path("examples").symlink_to(EXAMPLES)

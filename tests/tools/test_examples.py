@@ -13,6 +13,7 @@ def example(name, *arguments):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_a_stable_baselines3_model_controls_a_multi_process_run():
     example("train_sb3.py", "out", "2500")
     summary = edgebed.load_run("out/run").summary

@@ -50,6 +50,7 @@ def test_failing_points_do_not_stop_the_rest_and_their_text_stays_text():
     assert {"grouping-oracle_share.pdf", "learning.svg"} <= {path.name for path in Path("o/figures").iterdir()}
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_without_redoing_its_work(start):
     settings = GROUPING | {"slots": 1500}
     arguments = ["sweep", "--seeds=12", "--batch=1", "--workers=1", "--out=out", *sets(settings)]
