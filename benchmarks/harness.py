@@ -37,11 +37,11 @@ class Usage(NamedTuple):
         return json.loads(self.output)
 
 
-def measured(*arguments, status=0, weigh=False):
+def measured(*arguments, status=0, weigh=False, env=None):
     """Run the command line. Weighing its memory takes some of its time."""
     began, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = psutil.Popen([EDGEBED, *map(str, arguments)], stdout=output, stderr=errors)
+        process = psutil.Popen([EDGEBED, *map(str, arguments)], stdout=output, stderr=errors, env=env)
         while weigh and process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children(True))))

@@ -1,9 +1,12 @@
 """The time and memory of the commands, from the smallest job to the largest."""
 
 import json
+import os
+import shutil
 import time
+from pathlib import Path
 from statistics import median
-from subprocess import DEVNULL, Popen
+from subprocess import DEVNULL, Popen, run
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from edgebed_core.scenario.offloading import Offloading
 from harness import EDGEBED, data, measured, run_rows, sets
 
 SEED = {"seed": 9001}
+FIRST_RELEASE = "3dbfd2e"
 
 
 def grouping(out, engine, settings, weigh=True):
@@ -40,11 +44,19 @@ def default(out):
             time.sleep(0.05)
         print(f"first slots on disk: {time.time() - began:.1f} s ({first['slots']} slots)")
     print(f"run, with its oracle and report: {time.time() - began:.1f} s")
-    show("run, weighed", measured("run", f"--out={out}/b", *sets(SEED), weigh=True))
     show("inline", measured("run", "--engine=inline", f"--out={out}/c", *sets(SEED)))
     show("grouping inline, of which the oracle is a part", grouping(out / "d", "inline", {}, False))
     show("report", measured("report", out / "a"))
     show("audit", measured("audit", out / "a"))
+
+
+def first_release(out):
+    """The default run of 0.1.0, on today's libraries, and then of this checkout."""
+    run(["git", "archive", f"--output={out}/old.tar", FIRST_RELEASE], cwd=Path(__file__).parents[1], check=True)
+    shutil.unpack_archive(out / "old.tar", out / "old")
+    folders = [str(out / "old" / name) for name in (".", "core", "ue", "node", "channel", "controller")]
+    for name, env in {"0.1.0": os.environ | {"PYTHONPATH": os.pathsep.join(folders)}, "now": None}.items():
+        show(name, measured("run", f"--out={out}/{name}", *sets(SEED), weigh=True, env=env))
 
 
 def ten_times(out):
@@ -106,4 +118,6 @@ def solver(_):
 
 
 if __name__ == "__main__":
-    run_rows([refusals, default, ten_times, many_processes, long_run, melbourne, sweep, trillion, solver])
+    run_rows(
+        [refusals, default, first_release, ten_times, many_processes, long_run, melbourne, sweep, trillion, solver]
+    )
