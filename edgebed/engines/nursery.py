@@ -22,15 +22,15 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from edgebed.engines.processes import Elsewhere
+from edgebed.engines.processes import WIND_UP_S, Elsewhere
 from edgebed.engines.roles import play_role, preload
 from edgebed.logs import VERBOSE, show_logs
 from edgebed.runs.claim import Place, claim
 from edgebed_core.errors import BadInput, RunFailed, describe
 from edgebed_core.files import write_json
 from edgebed_core.scenario import Scenario
+from edgebed_core.wire.peer import ChannelLost
 
-WIND_UP_S = 10.0  # for an interrupted channel to finish its records
 log = logging.getLogger("edgebed.engines.nursery")
 
 
@@ -113,6 +113,7 @@ def channel(job: dict[str, Any], scenario: Scenario, endpoint: str, pids: dict[s
         tell(error=str(error) if known else f"channel: {describe(error)}", bad_input=isinstance(error, BadInput))
         raise
     finally:
+        shutil.rmtree(job["sockets"], ignore_errors=True)
         if os.getppid() != parent:
             end_group(Path(job["sockets"]))
         os.kill(parent, signal.SIGCONT)
@@ -152,9 +153,14 @@ def main() -> None:
 
     def role(name: str) -> None:
         os.close(news)
-        play_role(name, endpoint, None, scenario.clock.join_s)
+        try:
+            play_role(name, endpoint, None, scenario.clock.join_s)
+        except ChannelLost:
+            if os.getppid() != parent:  # nobody else may be left to do it
+                end_group(sockets)
+            raise
 
-    sockets = Path(job["sockets"])
+    parent, sockets = os.getpid(), Path(job["sockets"])
     sockets.mkdir(0o700)
     endpoint, roles, pids = f"ipc://{sockets}/air", scenario.roles, {}
     if job["elsewhere"]:

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +25,7 @@ ONE_THREAD = dict.fromkeys(
 )
 # macOS kills a forked child that is the first to use a system class, as a role that imports torch can be.
 FORK_ON_MACOS = {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
+WIND_UP_S = 10.0  # for an interrupted channel to finish its records
 log = logging.getLogger(__name__)
 
 
@@ -51,6 +51,20 @@ def start_python(module: str, *arguments: str, **options: Any) -> subprocess.Pop
     return subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, text=True, start_new_session=True, **options
     )
+
+
+def _kill_group(nursery: subprocess.Popen[str]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(nursery.pid, signal.SIGKILL)
+
+
+def _watch_over(nursery: subprocess.Popen[str], over: threading.Event) -> None:
+    """Every deadline on the channel rests on the nursery. So it is thawed if frozen, and stood in for if dead."""
+    while nursery.poll() is None:
+        nursery.send_signal(signal.SIGCONT)
+        over.wait(1)
+    if not over.wait(WIND_UP_S):
+        _kill_group(nursery)
 
 
 def run_processes(
@@ -82,13 +96,8 @@ def run_processes(
     assert nursery.stdin
     heard: dict[str, Any] = {}
 
-    def keep_awake() -> None:
-        """The nursery is no role that a user could mean to freeze, and every deadline on the channel rests on it."""
-        while nursery.returncode is None:
-            nursery.send_signal(signal.SIGCONT)
-            time.sleep(1)
-
-    threading.Thread(target=keep_awake, daemon=True).start()
+    over = threading.Event()
+    threading.Thread(target=_watch_over, args=[nursery, over], daemon=True).start()
 
     def listen() -> None:
         for line in news:
@@ -111,8 +120,8 @@ def run_processes(
                     nursery.stdin.close()
                 listen()
             finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(nursery.pid, signal.SIGKILL)
+                over.set()
+                _kill_group(nursery)
                 nursery.wait()
                 shutil.rmtree(sockets, ignore_errors=True)
     if "results" in heard:

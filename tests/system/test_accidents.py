@@ -74,6 +74,27 @@ def test_the_roles_parent_can_die_or_freeze_too(running, number, status):
     assert_left_tidy(job, status)
 
 
+@pytest.mark.slow
+def test_a_frozen_channel_is_given_up_when_its_parent_is_dead(running):
+    job = running(ENDLESS)
+    channel = psutil.Process(job.pids["channel"])
+    channel.suspend()
+    channel.parent().kill()
+    assert "froze" in job.launcher.communicate(timeout=40)[1]
+    assert_left_tidy(job, "failed")
+
+
+@pytest.mark.slow
+def test_roles_that_are_left_alone_tidy_up(running):
+    job = running(ENDLESS)
+    channel = psutil.Process(job.pids["channel"])
+    doomed = [psutil.Process(job.launcher.pid), channel.parent(), channel]
+    for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
+        for process in doomed:
+            process.send_signal(number)
+    assert_left_tidy(job, "interrupted")
+
+
 def test_a_frozen_channel_is_given_up(running):
     job = running(ENDLESS | {"clock.reply_s": 2})
     os.kill(job.pids["channel"], signal.SIGSTOP)

@@ -47,10 +47,11 @@ class Peer:
         self._socket_lock.acquire()
         try:
             stop = self._answer(build)
+        except ChannelLost:
+            raise
         except Exception as error:
             reason = str(error) if isinstance(error, RunFailed | BadInput) else f"{self._name}: {describe(error)}"
-            if not isinstance(error, _ChannelLost):
-                self._connection.send(codec.encode(Failure(reason[:2000])))
+            self._connection.send(codec.encode(Failure(reason[:2000])))
             raise RunFailed(reason) from error
         finally:
             self._done.set()
@@ -98,11 +99,11 @@ class Peer:
         began = monotonic()
         while not (frame := self._connection.receive()):
             if lost := self._beat():
-                raise _ChannelLost(lost)
+                raise ChannelLost(lost)
             if monotonic() - began > self._patience_s:
                 if self._hello.run:
-                    raise _ChannelLost(f"{self._name}: the channel has been silent for {self._patience_s:g} s")
-                raise _ChannelLost(
+                    raise ChannelLost(f"{self._name}: the channel has been silent for {self._patience_s:g} s")
+                raise ChannelLost(
                     f"{self._name}: no channel admitted it at {self._endpoint} within {self._patience_s:g} s; "
                     "check the address and the keys"
                 )
@@ -126,5 +127,5 @@ class Peer:
                     os._exit(1)
 
 
-class _ChannelLost(RunFailed):
+class ChannelLost(RunFailed):
     pass
