@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from edgebed.engines.nursery import end_group, fork
-from edgebed.engines.processes import start_python
+from edgebed.engines.processes import start_python, watched
 from edgebed.engines.roles import play_role, preload
 from edgebed.runs.bundle import unpack
 from edgebed_core.errors import RunFailed
@@ -45,7 +45,7 @@ def host_roles(share: Share, files: dict[str, bytes], stop_event: str) -> None:
     folder = tempfile.mkdtemp(prefix="edgebed-")
     try:
         unpack(files, Path(folder))
-        with start_python(__name__, stdout=2) as parent:
+        with start_python(__name__, stdout=2) as parent, watched(parent):
             print(json.dumps([sys.path, folder, share], default=str), file=parent.stdin, flush=True)
             stop = Event(stop_event)
             while parent.poll() is None and not stop.wait(timeout=0.5):

@@ -9,8 +9,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,18 +54,29 @@ def start_python(module: str, *arguments: str, **options: Any) -> subprocess.Pop
     )
 
 
-def _kill_group(nursery: subprocess.Popen[str]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(nursery.pid, signal.SIGKILL)
+@contextmanager
+def watched(parent: subprocess.Popen[str]) -> Iterator[None]:
+    """Deadlines rest on the roles' parent, so it is thawed if frozen. No role long outlives it, or this block."""
+    over = threading.Event()
 
+    def kill_all() -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(parent.pid, signal.SIGKILL)
 
-def _watch_over(nursery: subprocess.Popen[str], over: threading.Event) -> None:
-    """Every deadline on the channel rests on the nursery. So it is thawed if frozen, and stood in for if dead."""
-    while nursery.poll() is None:
-        nursery.send_signal(signal.SIGCONT)
-        over.wait(1)
-    if not over.wait(WIND_UP_S):
-        _kill_group(nursery)
+    def watch() -> None:
+        while parent.poll() is None:
+            parent.send_signal(signal.SIGCONT)
+            time.sleep(1)
+        if not over.wait(WIND_UP_S):
+            kill_all()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+        kill_all()
+        parent.wait()
 
 
 def run_processes(
@@ -96,9 +108,6 @@ def run_processes(
     assert nursery.stdin
     heard: dict[str, Any] = {}
 
-    over = threading.Event()
-    threading.Thread(target=_watch_over, args=[nursery, over], daemon=True).start()
-
     def listen() -> None:
         for line in news:
             item = json.loads(line) if line.endswith("\n") else {}
@@ -110,20 +119,16 @@ def run_processes(
             elif "listening" in item:
                 on_listening(item["listening"])
 
-    with open(reading) as news:
+    with open(reading) as news, ExitStack() as afterwards:
+        afterwards.callback(shutil.rmtree, sockets, ignore_errors=True)
+        afterwards.enter_context(watched(nursery))
         try:
             print(json.dumps(job), file=nursery.stdin, flush=True)
             listen()
         finally:
-            try:
-                with suppress(BrokenPipeError):
-                    nursery.stdin.close()
-                listen()
-            finally:
-                over.set()
-                _kill_group(nursery)
-                nursery.wait()
-                shutil.rmtree(sockets, ignore_errors=True)
+            with suppress(BrokenPipeError):
+                nursery.stdin.close()
+            listen()
     if "results" in heard:
         return heard["results"]
     if "interrupted" in heard:

@@ -83,6 +83,7 @@ def test_a_lost_worker_degrades_a_run_and_a_lost_scheduler_is_one_line(start):
     roles = [child.pid for child in psutil.Process(workers[1].pid).children(recursive=True)]
     workers.pop().kill()
     until(lambda: not alive(roles))
+    psutil.Process(workers[0].pid).children()[0].suspend()  # a frozen parent of roles must not stay behind
     Path("shut").unlink()
     assert launcher.wait(120) == 0
     summary = load_run("run").summary
