@@ -16,6 +16,7 @@ from edgebed.audit.verdicts import Audit
 from edgebed_ue.learners import BUILT_IN
 from support import BOTH, EDGEBED, EXAMPLES, GROUPING, command
 
+EVERY_HASH_SEED = locality.HASH_SEEDS
 SMALL = GROUPING | {"slots": 12, "network.ues": 3, "network.nodes": 5}
 
 
@@ -72,7 +73,8 @@ def test_untidy_learners_pass_and_no_file_is_changed(run, tmp_path):
 
 
 @pytest.mark.parametrize("learner", ["FollowsASet", "Unseeded", "ReadsTheClock"])
-def test_a_learner_that_is_not_repeatable_is_not_accused(run, learner):
+def test_a_learner_that_is_not_repeatable_is_not_accused(run, learner, monkeypatch):
+    monkeypatch.setattr(locality, "HASH_SEEDS", EVERY_HASH_SEED)  # a single replay agrees by chance 1 time in 5
     found = replayed(run(SMALL | {"grouping.learner": audited(learner)}))
     assert found["verdict"] == "unchecked" and not found["culprits"]
     assert "not repeatable" in found["evidence"][0]
